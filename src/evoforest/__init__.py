@@ -1,0 +1,55 @@
+"""Evolved classifiers for small and medium tables.
+
+Names are imported on first use, so that the command starts fast.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from evoforest.version import __version__ as __version__
+
+if TYPE_CHECKING:
+    from evoforest.errors import InputError as InputError
+    from evoforest.estimators.decomposed import DecomposedClassifier as DecomposedClassifier
+    from evoforest.estimators.ev_ensemble import EVEnsembleClassifier as EVEnsembleClassifier
+    from evoforest.estimators.evoforest import EvoForestClassifier as EvoForestClassifier
+    from evoforest.estimators.forest import ForestClassifier as ForestClassifier
+    from evoforest.estimators.garf import GARFClassifier as GARFClassifier
+    from evoforest.estimators.loading import load as load
+    from evoforest.estimators.rfga import RFGAClassifier as RFGAClassifier
+    from evoforest.parallel import cluster as cluster
+    from evoforest.studies.assess import assess as assess
+    from evoforest.studies.assess import evaluate as evaluate
+    from evoforest.studies.compare import compare as compare
+    from evoforest.studies.explain import explain as explain
+    from evoforest.studies.subclasses import find_subclasses as find_subclasses
+    from evoforest.tables.reading import read_table as read_table
+
+_MODULE_OF = {
+    "DecomposedClassifier": "estimators.decomposed",
+    "EVEnsembleClassifier": "estimators.ev_ensemble",
+    "EvoForestClassifier": "estimators.evoforest",
+    "ForestClassifier": "estimators.forest",
+    "GARFClassifier": "estimators.garf",
+    "InputError": "errors",
+    "RFGAClassifier": "estimators.rfga",
+    "assess": "studies.assess",
+    "cluster": "parallel",
+    "compare": "studies.compare",
+    "evaluate": "studies.assess",
+    "explain": "studies.explain",
+    "find_subclasses": "studies.subclasses",
+    "load": "estimators.loading",
+    "read_table": "tables.reading",
+}
+__all__ = list(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'evoforest' has no attribute {name!r}")
+    return getattr(import_module(f"evoforest.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

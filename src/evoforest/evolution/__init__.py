@@ -1,0 +1,1 @@
+"""The search loop and its operators. Knows nothing of classifiers."""

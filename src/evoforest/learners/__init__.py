@@ -1,0 +1,1 @@
+"""Rows in; a predictor and held-out probabilities out."""

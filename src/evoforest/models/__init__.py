@@ -1,0 +1,1 @@
+"""Fitted predictors as plain arrays, the model file and ONNX."""

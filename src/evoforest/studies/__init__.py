@@ -1,0 +1,1 @@
+"""Assess one model, compare many, explain."""

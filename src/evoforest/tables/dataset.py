@@ -1,0 +1,61 @@
+"""Encoded training rows: what every learner starts from."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evoforest.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A numeric matrix with its labels, weights and groups."""
+
+    matrix: Floats
+    """Rows by encoded columns, in C order. NaN is missing; nothing is infinite."""
+    labels: Ints
+    """Class codes from 0. A subset of rows may lack a class."""
+    weights: Floats
+    """The user's row weights, all positive. Scores use these."""
+    class_weights: Floats
+    """One factor per class, which only fitting uses."""
+    groups: Ints
+    """Dense codes from 0. Rows with one code stay together in bags and folds."""
+    column_of: Ints
+    """For each matrix column, the user's column that it encodes; ascending, dense from 0."""
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.labels)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.class_weights)
+
+    @property
+    def n_features(self) -> int:
+        """The number of the user's columns, which is what `max_features` counts."""
+        return int(self.column_of[-1]) + 1
+
+    @property
+    def n_groups(self) -> int:
+        return int(self.groups.max()) + 1
+
+    @property
+    def training_weights(self) -> Floats:
+        return self.weights * self.class_weights[self.labels]
+
+    def take(self, rows: Ints | Bools) -> "Dataset":
+        return replace(
+            self,
+            matrix=self.matrix[rows],
+            labels=self.labels[rows],
+            weights=self.weights[rows],
+            groups=np.unique(self.groups[rows], return_inverse=True)[1],
+        )
+
+    def with_matrix(self, matrix: Floats) -> "Dataset":
+        """The same rows under new features, each of which counts as a column of its own."""
+        return replace(
+            self, matrix=np.ascontiguousarray(matrix), column_of=np.arange(matrix.shape[1])
+        )

@@ -1,0 +1,1 @@
+"""Numba kernels that rank features, grow trees and predict."""
