@@ -1,0 +1,97 @@
+"""Writing files without losing the old one, and CSV that is safe to open in a spreadsheet."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, BinaryIO
+
+from evoforest.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FilePath = str | os.PathLike[str]
+
+# What a spreadsheet would evaluate. Signed numbers and bare signs (a label "+") are harmless.
+_FORMULA = re.compile(r"(?![+-](?:\d*[.,]?\d+(?:[eE][+-]?\d+)?|[+-]*)\Z)\s*[=+\-@]|[\t\r]")
+
+
+@contextmanager
+def atomic_write(path: FilePath) -> Iterator[BinaryIO]:
+    """Give a binary file that replaces `path` only once it is complete and on disk."""
+    with _explained(path):
+        if _is_stream(Path(path)):
+            with Path(path).open("wb") as stream:
+                yield stream
+            return
+        target = Path(path).resolve()
+        partial = target.with_name(f".{target.name[:50]}.{os.urandom(6).hex()}.partial")
+        try:
+            with partial.open("xb") as file:
+                if target.exists():
+                    shutil.copymode(target, partial)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def check_writable(path: FilePath) -> None:
+    """Refuse now, before any long work, an output that could not be written later."""
+    target = Path(path)
+    with _explained(path):
+        if target.is_dir():
+            raise InputError(f"Cannot write {path}: it is a folder. Give a file name.")
+        if target.exists() and not os.access(target, os.W_OK):
+            raise InputError(f"Cannot write {path}: it is read-only. Give another name.")
+        if _is_stream(target):
+            return
+        folder = target.resolve().parent
+        if not folder.is_dir():
+            raise InputError(f"Cannot write {path}: there is no folder {folder}. Create it first.")
+        tempfile.TemporaryFile(dir=folder).close()
+
+
+def guard_cell(value: Any) -> Any:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def write_csv(frame: "pd.DataFrame", output: FilePath | IO[Any], *, header: bool = True) -> None:
+    """Write UTF-8 CSV without the index, to a path (atomically) or an open file."""
+    if isinstance(output, str | os.PathLike):
+        with atomic_write(output) as file:
+            write_csv(frame, file, header=header)
+        return
+    guarded = frame.copy(deep=False)
+    for position, dtype in enumerate(frame.dtypes):
+        if dtype.kind in "OU":
+            cells = frame.iloc[:, position]
+            unsafe = {
+                cell: safe for cell in cells.unique() if (safe := guard_cell(cell)) is not cell
+            }
+            if unsafe:
+                guarded.isetitem(position, cells.astype(object).replace(unsafe))
+    names = [guard_cell(str(name)) for name in frame.columns]
+    guarded.to_csv(output, header=names if header else False, index=False, lineterminator="\n")
+
+
+def _is_stream(path: Path) -> bool:
+    """Pipes and devices such as /dev/stdout are written to, never replaced."""
+    return path.exists() and not path.is_file()
+
+
+@contextmanager
+def _explained(path: FilePath) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error

@@ -1,0 +1,70 @@
+"""Averaged rows that stand in for the training data when a prediction is explained."""
+
+import numpy as np
+
+from evoforest.arrays import Floats, Ints
+from evoforest.tables.dataset import Dataset
+
+FEWEST_AVERAGED = 5
+_MOST_AVERAGED = 8
+_MOST_HALVINGS = 4
+_COLUMNS_COMPARED = 32
+
+
+def background_rows(dataset: Dataset) -> Floats:
+    """Up to 16 rows, each the mean of five to eight similar rows from as many different groups.
+
+    A table of fewer than five groups gets none.
+    """
+    width = dataset.matrix.shape[1]
+    n_groups = dataset.n_groups
+    if n_groups < FEWEST_AVERAGED:
+        return np.empty((0, width))
+    halvings = min(_MOST_HALVINGS, (n_groups // FEWEST_AVERAGED).bit_length() - 1)
+    size = min(_MOST_AVERAGED, n_groups >> halvings)
+    sample = dataset.matrix[_representatives(dataset, size << halvings)]
+    compared = sample[:, :: -(-width // _COLUMNS_COMPARED)]
+    return _average(sample[_similar_sets(_standardised(compared), halvings)])
+
+
+def _representatives(dataset: Dataset, count: int) -> Ints:
+    """Rows of `count` different groups, with the classes in proportion."""
+    rows = np.empty(dataset.n_groups, dtype=np.int64)
+    rows[dataset.groups] = np.arange(dataset.n_rows)
+    rows = rows[np.argsort(dataset.labels[rows], kind="stable")]
+    return rows[(2 * np.arange(count) + 1) * len(rows) // (2 * count)]
+
+
+def _standardised(sample: Floats) -> Floats:
+    present = ~np.isnan(sample)
+    values = np.where(present, sample, 0.0)
+    values /= np.abs(values).max(axis=0) + 1e-300  # so that squares cannot overflow
+    values -= present * (values.sum(axis=0) / np.maximum(present.sum(axis=0), 1))
+    return values / (np.sqrt((values * values).sum(axis=0)) + 1e-300)
+
+
+def _similar_sets(points: Floats, halvings: int) -> Ints:
+    """Halve every set along the line from its centre to its farthest point, repeatedly."""
+    sets = np.arange(len(points))[None]
+    for _ in range(halvings):
+        each = np.arange(len(sets))
+        members = points[sets]
+        members -= members.sum(axis=1, keepdims=True) / sets.shape[1]
+        farthest = members[each, np.einsum("smc,smc->sm", members, members).argmax(axis=1)]
+        order = np.einsum("smc,sc->sm", members, farthest).argsort(axis=1, kind="stable")
+        sets = sets[each[:, None], order].reshape(2 * len(sets), -1)
+    return sets
+
+
+def _average(sets: Floats) -> Floats:
+    """Means over the middle axis. One of fewer than five values could give a patient away."""
+    means = _mean_of_present(sets, fewest=FEWEST_AVERAGED)
+    gaps = np.isnan(means)
+    return np.where(gaps, _mean_of_present(means[None], fewest=1), means) if gaps.any() else means
+
+
+def _mean_of_present(sets: Floats, fewest: int) -> Floats:
+    present = ~np.isnan(sets)
+    counts = present.sum(axis=1)
+    shares = np.where(present, sets, 0.0) / np.maximum(counts, 1)[:, None]
+    return np.where(counts >= fewest, shares.sum(axis=1), np.nan)
