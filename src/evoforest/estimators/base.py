@@ -1,0 +1,173 @@
+"""What all estimators share: validation, prediction, saving and export."""
+
+import numbers
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import column_or_1d, validate_data
+
+from evoforest.arrays import Array, Floats
+from evoforest.errors import InputError
+from evoforest.models.background import background_rows
+from evoforest.models.fitted import FittedModel
+from evoforest.models.steps import Step
+from evoforest.parallel import single_threaded_blas
+from evoforest.tables.dataset import Dataset
+from evoforest.tables.training import prepare
+
+_RUN_SETTINGS = {"callbacks", "checkpoint", "n_jobs", "verbose"}
+"""Parameters that concern one run on one machine, and so don't travel with a model."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What an estimator's own fitting produces."""
+
+    predictor: Step
+    details: dict[str, Any] = field(default_factory=dict)
+    decision_weights: Floats | None = None
+
+
+class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
+    """A subclass writes `__init__` and `_fit`.
+
+    Attributes
+    ----------
+    model_ : FittedModel
+        The fitted model as plain arrays.
+    training_rows_ : ndarray
+        Positions of the rows that were used: those with a label and a positive weight.
+    """
+
+    model_: FittedModel
+    n_jobs: int | None
+    random_state: Any
+
+    @abstractmethod
+    def _fit(self, data: Dataset, seed: int) -> Fit: ...
+
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Fit on an array, or on a pandas or polars frame with text columns and missing values.
+
+        Rows with the same value in `groups`, such as one patient's visits, stay together in every
+        bag and fold. A row of weight 0 counts as absent.
+        """
+        if y is None:
+            raise InputError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        if np.ndim(y) != 1 or not hasattr(y, "__len__"):
+            y = column_or_1d(y, warn=True)
+        prepared = prepare(
+            self._validated(X, reset=True),
+            y,
+            groups=groups,
+            sample_weight=sample_weight,
+            class_weight=getattr(self, "class_weight", None),
+            pos_label=getattr(self, "pos_label", None),
+        )
+        seed = _seed_from(self.random_state)
+        self.training_rows_ = prepared.rows
+        # `_fit` may read the schema, the classes and the event while `model_` doesn't exist yet.
+        self._prepared = prepared
+        try:
+            with single_threaded_blas():
+                fit = self._fit(prepared.dataset, seed)
+                background = background_rows(prepared.dataset)
+        finally:
+            del self._prepared
+        weights = fit.decision_weights
+        self.model_ = FittedModel(
+            schema=prepared.schema,
+            classes=prepared.classes,
+            positive=prepared.positive,
+            predictor=fit.predictor,
+            decision_weights=np.ones(len(prepared.classes)) if weights is None else weights,
+            background=background,
+            estimator=type(self).__name__,
+            settings={k: v for k, v in self.get_params(False).items() if k not in _RUN_SETTINGS},
+            seed=seed,
+            details=fit.details,
+        )
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """One probability per class, in the order of `classes_`."""
+        return self._model.probabilities(self._encode(X), self.n_jobs)
+
+    def predict(self, X: Any) -> Array:
+        """The most probable class, unless a chosen metric or sensitivity moved the decision."""
+        return self._model.classes[self._model.decide(self.predict_proba(X))]
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model to a file that `evoforest.load` reads. It holds no training row."""
+        from evoforest.models.file import write_model
+
+        write_model(self._model, path)
+
+    def to_onnx(self) -> Any:
+        """The model with its preprocessing, as an `onnx.ModelProto`."""
+        from evoforest.models.onnx_export import to_onnx
+
+        return to_onnx(self._model)
+
+    @property
+    def classes_(self) -> Array:
+        return self._model.classes
+
+    @property
+    def assessment_(self) -> dict[str, Any] | None:
+        """The estimate that `evoforest fit` stored with the model, if any."""
+        return self._model.assessment
+
+    @property
+    def _model(self) -> FittedModel:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call 'fit' first.")
+        return self.model_
+
+    def _encode(self, X: Any) -> Floats:
+        return self._model.schema.encode(self._validated(X, reset=False))
+
+    def _validated(self, X: Any, *, reset: bool) -> Any:
+        """Frames go to the schema as they are, since it matches their columns by name."""
+        if hasattr(X, "columns"):
+            return validate_data(self, X, skip_check_array=True) if reset else X
+        if not reset and self._is_ready_matrix(X):
+            return X
+        array = validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
+        return array.astype(np.float64, copy=False) if array.dtype.kind in "biuf" else array
+
+    def _is_ready_matrix(self, X: Any) -> bool:
+        """scikit-learn's validation would cost more than predicting one row does."""
+        return (
+            type(X) is np.ndarray
+            and X.dtype == np.float64
+            and X.shape[1:] == (self.n_features_in_,)
+            and len(X) > 0
+            and not hasattr(self, "feature_names_in_")
+        )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        return tags
+
+
+def _seed_from(random_state: Any) -> int:
+    """The seed itself, or one drawn from the given generator, so that a model can state it."""
+    if not isinstance(random_state, numbers.Integral):
+        return int(check_random_state(random_state).randint(2**31 - 1))
+    if not 0 <= int(random_state) < 2**32:
+        raise InputError(f"The seed must be from 0 to 2**32 - 1; got {random_state}.")
+    return int(random_state)

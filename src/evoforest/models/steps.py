@@ -1,0 +1,261 @@
+"""Fitted predictors: a few kinds of matrix-to-matrix step, each made of plain arrays.
+
+A step gives a row the same bits alone or within a batch, so none of them calls BLAS.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from evoforest.arrays import Array, Floats, Ints
+from evoforest.errors import InputError
+from evoforest.jit import kernel
+from evoforest.trees.arrays import Trees
+from evoforest.trees.predict import leaf_sums
+
+RESCALE_BOUND = 1e6
+"""`Rescale` clips to this, so that no later step can overflow."""
+SMALLEST_PROBABILITY = 1e-12
+
+
+class Step(ABC):
+    @abstractmethod
+    def apply(self, matrix: Floats, n_jobs: int | None = 1) -> Floats:
+        """Map each row to a new row. The input is left as it is."""
+
+    @abstractmethod
+    def output_width(self, input_width: int) -> int:
+        """The number of output columns. Raises InputError if the arrays don't fit together."""
+
+
+def _require(condition: object, what: str) -> None:
+    if not condition:
+        raise InputError(f"The model is damaged: {what}.")
+
+
+def _require_finite(array: Array, shape: tuple[int, ...], name: str) -> None:
+    _require(array.dtype == np.float64 and array.shape == shape, f"{name} has the wrong shape")
+    _require(np.isfinite(array).all(), f"{name} is not finite")
+
+
+def _require_indices(array: Array, bound: int, name: str) -> None:
+    _require(array.dtype == np.int64 and array.ndim == 1 and array.size, f"{name} is malformed")
+    _require(array.min() >= 0 and array.max() < bound, f"{name} is out of range")
+
+
+@dataclass(frozen=True, eq=False)
+class Chain(Step):
+    """Each step feeds the next. An empty chain passes its input on."""
+
+    steps: tuple[Step, ...]
+
+    def apply(self, matrix: Floats, n_jobs: int | None = 1) -> Floats:
+        for step in self.steps:
+            matrix = step.apply(matrix, n_jobs)
+        return matrix
+
+    def output_width(self, input_width: int) -> int:
+        for step in self.steps:
+            input_width = step.output_width(input_width)
+        return input_width
+
+
+@dataclass(frozen=True, eq=False)
+class Average(Step):
+    """The weighted sum of the members' outputs."""
+
+    members: tuple[Step, ...]
+    weights: Floats
+
+    def apply(self, matrix: Floats, n_jobs: int | None = 1) -> Floats:
+        total = self.weights[0] * self.members[0].apply(matrix, n_jobs)
+        for weight, member in zip(self.weights[1:], self.members[1:], strict=True):
+            total += weight * member.apply(matrix, n_jobs)
+        return total
+
+    def output_width(self, input_width: int) -> int:
+        _require_finite(self.weights, (len(self.members),), "an ensemble's weights")
+        widths = {member.output_width(input_width) for member in self.members}
+        _require(len(widths) == 1, "an ensemble's members disagree in width")
+        return widths.pop()
+
+
+@dataclass(frozen=True, eq=False)
+class Concat(Step):
+    """The branches' outputs side by side."""
+
+    branches: tuple[Step, ...]
+
+    def apply(self, matrix: Floats, n_jobs: int | None = 1) -> Floats:
+        return np.hstack([branch.apply(matrix, n_jobs) for branch in self.branches])
+
+    def output_width(self, input_width: int) -> int:
+        _require(self.branches, "a concatenation is empty")
+        return sum(branch.output_width(input_width) for branch in self.branches)
+
+
+@dataclass(frozen=True, eq=False)
+class Select(Step):
+    """The listed columns; one may be listed several times."""
+
+    columns: Ints
+
+    def apply(self, matrix: Floats, n_jobs: int | None = 1) -> Floats:
+        return matrix.take(self.columns, axis=1)
+
+    def output_width(self, input_width: int) -> int:
+        _require_indices(self.columns, input_width, "a column selection")
+        return len(self.columns)
+
+
+@dataclass(frozen=True, eq=False)
+class Rescale(Step):
+    """Replace NaN by `fill`, then take `(x - centre) / scale`, clipped to `RESCALE_BOUND`."""
+
+    fill: Floats
+    centre: Floats
+    scale: Floats
+
+    def apply(self, matrix: Floats, n_jobs: int | None = 1) -> Floats:
+        result = np.where(np.isnan(matrix), self.fill, matrix)
+        with np.errstate(over="ignore"):
+            result -= self.centre
+            result /= self.scale
+        return result.clip(-RESCALE_BOUND, RESCALE_BOUND, out=result)
+
+    def output_width(self, input_width: int) -> int:
+        for array in (self.fill, self.centre, self.scale):
+            _require_finite(array, (input_width,), "a scaling")
+        _require((self.scale > 0).all(), "a scale is not positive")
+        return input_width
+
+
+@kernel()
+def _affine(matrix: Floats, weights: Floats, bias: Floats) -> Floats:
+    result = np.empty((matrix.shape[0], bias.size))
+    for row in range(matrix.shape[0]):
+        for output in range(bias.size):
+            result[row, output] = bias[output]
+        for column in range(matrix.shape[1]):
+            value = matrix[row, column]
+            for output in range(bias.size):
+                result[row, output] += value * weights[column, output]
+    return result
+
+
+@dataclass(frozen=True, eq=False)
+class Linear(Step):
+    """`x @ weights + bias`, summed in column order."""
+
+    weights: Floats
+    bias: Floats
+
+    def apply(self, matrix: Floats, n_jobs: int | None = 1) -> Floats:
+        # One layout and writability, so that the kernel is compiled once.
+        arrays = (np.require(a, np.float64, "CW") for a in (matrix, self.weights, self.bias))
+        return _affine(*arrays)
+
+    def output_width(self, input_width: int) -> int:
+        _require(self.bias.size, "a linear map is empty")
+        _require_finite(self.bias, (self.bias.size,), "a bias")
+        _require_finite(self.weights, (input_width, self.bias.size), "a linear map")
+        return self.bias.size
+
+
+ELEMENTWISE: dict[str, Callable[[Floats], Floats]] = {
+    "asinh": np.arcsinh,
+    "is_missing": lambda x: np.isnan(x).astype(np.float64),
+    "log": lambda x: np.log(np.maximum(x, SMALLEST_PROBABILITY)),
+    "relu": lambda x: np.maximum(x, 0.0),
+    "sin": np.sin,
+    "squash": lambda x: x / np.sqrt(1.0 + x * x),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Elementwise(Step):
+    """One of the `ELEMENTWISE` functions, on every cell."""
+
+    function: str
+
+    def apply(self, matrix: Floats, n_jobs: int | None = 1) -> Floats:
+        return ELEMENTWISE[self.function](matrix)
+
+    def output_width(self, input_width: int) -> int:
+        _require(self.function in ELEMENTWISE, "it names an unknown function")
+        return input_width
+
+
+@dataclass(frozen=True, eq=False)
+class TreeSum(Step):
+    """The sum, over trees, of the leaf that the row reaches."""
+
+    trees: Trees
+
+    def apply(self, matrix: Floats, n_jobs: int | None = 1) -> Floats:
+        return leaf_sums(self.trees, matrix, n_jobs)
+
+    def output_width(self, input_width: int) -> int:
+        self.trees.check(input_width)
+        return self.trees.n_outputs
+
+
+@dataclass(frozen=True, eq=False)
+class MergeSubclasses(Step):
+    """A class scores the sum of its subclasses, or its best one's if `best_only`; 0 without any."""
+
+    class_of: Ints
+    n_classes: int
+    best_only: bool = False
+
+    def apply(self, matrix: Floats, n_jobs: int | None = 1) -> Floats:
+        merge = np.maximum if self.best_only else np.add
+        merged = np.zeros((len(matrix), self.n_classes))
+        for subclass, label in enumerate(self.class_of):
+            merge(merged[:, label], matrix[:, subclass], out=merged[:, label])
+        return merged
+
+    def output_width(self, input_width: int) -> int:
+        _require_indices(self.class_of, self.n_classes, "a subclass map")
+        _require(len(self.class_of) == input_width, "a subclass map has the wrong length")
+        return self.n_classes
+
+
+@dataclass(frozen=True, eq=False)
+class Normalise(Step):
+    """Divide each row by its sum."""
+
+    def apply(self, matrix: Floats, n_jobs: int | None = 1) -> Floats:
+        return matrix / matrix.sum(axis=1, keepdims=True)
+
+    def output_width(self, input_width: int) -> int:
+        return input_width
+
+
+@dataclass(frozen=True, eq=False)
+class Softmax(Step):
+    """Turn scores into probabilities."""
+
+    def apply(self, matrix: Floats, n_jobs: int | None = 1) -> Floats:
+        return Normalise().apply(np.exp(matrix - matrix.max(axis=1, keepdims=True)))
+
+    def output_width(self, input_width: int) -> int:
+        return input_width
+
+
+STEP_TYPES: tuple[type[Step], ...] = (
+    Average,
+    Chain,
+    Concat,
+    Elementwise,
+    Linear,
+    MergeSubclasses,
+    Normalise,
+    Rescale,
+    Select,
+    Softmax,
+    TreeSum,
+)
+"""The steps that a model file and an ONNX graph can hold."""
