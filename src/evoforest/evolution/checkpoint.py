@@ -1,0 +1,154 @@
+"""A file of finished evaluations, from which a search resumes.
+
+A search is a function of its seed and its fitness values. So resuming is running it again with
+the stored values: no optimiser's state is saved, and a stop in mid-generation loses nothing.
+"""
+
+import hashlib
+import json
+import math
+import time
+import zipfile
+from collections.abc import Hashable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from evoforest.arrays import Array
+from evoforest.errors import InputError
+from evoforest.files import atomic_write, check_writable
+from evoforest.version import __version__
+
+FORMAT = "evoforest-checkpoint-1"
+DIGEST_BYTES = 16
+LEAST_SECONDS_BETWEEN_SAVES = 2.0
+MOST_TIME_SPENT_SAVING = 0.05
+
+
+class Evaluation(NamedTuple):
+    """A candidate's fitness (higher is better), with any arrays that the caller wants kept."""
+
+    fitness: float
+    payload: Mapping[str, Array] | None = None
+
+
+class Checkpoint:
+    """The evaluations of one search, read from `path` if it exists.
+
+    `data` and `settings` are whatever the fitness values depend on; a file written for others is
+    refused. The file's own seed replaces `seed`, so callers go on with `.seed`.
+    """
+
+    def __init__(
+        self, path: str | PathLike[str], *, data: object, settings: object, seed: int
+    ) -> None:
+        import joblib
+
+        self.path = Path(path)
+        self.seed = seed
+        self._identity = {
+            "version": __version__,
+            "data": joblib.hash(data),
+            "settings": joblib.hash(settings),
+        }
+        self._evaluations: dict[bytes, Evaluation] = {}
+        self._unsaved = False
+        self._next_save = 0.0
+        check_writable(self.path)
+        if self.path.exists():
+            self._read()
+
+    def __len__(self) -> int:
+        return len(self._evaluations)
+
+    def get(self, key: Hashable) -> Evaluation | None:
+        return self._evaluations.get(_digest(key))
+
+    def add(self, key: Hashable, evaluation: Evaluation) -> None:
+        """Remember an evaluation, and save if the last save was a while ago."""
+        self._evaluations[_digest(key)] = evaluation
+        self._unsaved = True
+        if time.monotonic() >= self._next_save:
+            self.save()
+
+    def save(self) -> None:
+        if not self._unsaved:
+            return
+        started = time.monotonic()
+        header = {"format": FORMAT, "seed": int(self.seed), **self._identity}
+        arrays: dict[str, Array] = {
+            "header": np.frombuffer(json.dumps(header).encode(), dtype=np.uint8),
+            "keys": np.frombuffer(b"".join(self._evaluations), np.uint8).reshape(-1, DIGEST_BYTES),
+            "fitness": np.array([each.fitness for each in self._evaluations.values()], np.float64),
+        }
+        for index, evaluation in enumerate(self._evaluations.values()):
+            for name, array in (evaluation.payload or {}).items():
+                arrays[f"payload/{index}/{name}"] = array
+        with atomic_write(self.path) as file:
+            np.savez(file, allow_pickle=False, **arrays)
+        self._unsaved = False
+        pause = (time.monotonic() - started) / MOST_TIME_SPENT_SAVING
+        self._next_save = time.monotonic() + max(LEAST_SECONDS_BETWEEN_SAVES, pause)
+
+    def _read(self) -> None:
+        try:
+            arrays = _stored_arrays(self.path)
+            header = json.loads(arrays.pop("header").tobytes())
+            if header["format"] != FORMAT:
+                raise ValueError("another format")
+            self.seed = int(header["seed"])
+            self._evaluations = _evaluations(arrays)
+            different = [name for name, value in self._identity.items() if header[name] != value]
+        except (ValueError, TypeError, LookupError, EOFError, OSError, RuntimeError,
+                MemoryError, zipfile.BadZipFile) as error:  # fmt: skip
+            raise InputError(
+                f"{self.path} is not a checkpoint that this version can read, or it is damaged. "
+                "Choose another checkpoint path, or delete the file to start afresh."
+            ) from error
+        if different:
+            cause = {
+                "version": "by another version of evoforest",
+                "data": "for other data",
+                "settings": "with other settings or another seed",
+            }[different[0]]
+            raise InputError(
+                f"The checkpoint {self.path} was written {cause}. "
+                "Choose another checkpoint path, or delete the file to start afresh."
+            )
+
+
+def _digest(key: Hashable) -> bytes:
+    text = key if isinstance(key, bytes) else repr(key).encode()
+    return hashlib.blake2b(text, digest_size=DIGEST_BYTES).digest()
+
+
+def _stored_arrays(path: Path) -> dict[str, Array]:
+    arrays = {}
+    with zipfile.ZipFile(path) as archive:
+        for entry in archive.infolist():
+            # We never compress, so nothing that we read can be larger than the file.
+            if entry.compress_type != zipfile.ZIP_STORED:
+                raise ValueError("a compressed entry")
+            with archive.open(entry) as file:
+                array = np.lib.format.read_array(file, allow_pickle=False)
+                # Reading to the end is what makes zipfile compare the checksum.
+                if file.read(1):
+                    raise ValueError("surplus bytes")
+            arrays[entry.filename.removesuffix(".npy")] = array
+    return arrays
+
+
+def _evaluations(arrays: dict[str, Array]) -> dict[bytes, Evaluation]:
+    keys, fitness = arrays.pop("keys"), arrays.pop("fitness").tolist()
+    if any(math.isnan(value) for value in fitness):
+        raise ValueError("a fitness that is not a number")
+    payloads: dict[int, dict[str, Array]] = {}
+    for entry, array in arrays.items():
+        _, index, name = entry.split("/", 2)
+        payloads.setdefault(int(index), {})[name] = array
+    return {
+        key.tobytes(): Evaluation(value, payloads.get(position))
+        for position, (key, value) in enumerate(zip(keys, fitness, strict=True))
+    }

@@ -1,0 +1,102 @@
+"""Optimisers: each yields a population, is sent its fitness, and yields the next."""
+
+from collections.abc import Generator, Hashable
+
+import numpy as np
+
+from evoforest.arrays import Array, Floats
+from evoforest.errors import InputError, import_extra
+from evoforest.evolution.selection import elite, proportional, tournament
+from evoforest.evolution.settings import SearchSettings
+from evoforest.evolution.spaces import Space
+
+Populations = Generator[Array, Floats, None]
+Random = np.random.Generator
+
+# Differential evolution mixes a target with three other individuals; pymoo draws two more.
+SMALLEST_PYMOO_POPULATION = 6
+
+
+def populations(
+    space: Space[Hashable], settings: SearchSettings, initial: Array, rng: Random
+) -> Populations:
+    """The optimiser that the settings name. Its first population starts with `initial`."""
+    optimizer = {"ga": _genetic, "random": _random}.get(settings.optimizer, _pymoo)
+    return optimizer(space, settings, initial, rng)
+
+
+def breed(
+    space: Space[Hashable],
+    settings: SearchSettings,
+    population: Array,
+    fitness: Floats,
+    rng: Random,
+) -> Array:
+    """One generation of the GA: keep the elite, then select, cross and mutate."""
+    size = settings.population_size
+    n_elite = max(1, round(settings.elitism * size)) if settings.elitism else 0
+    survivors = population[elite(population, fitness, min(n_elite, size - 1))]
+
+    select = tournament if settings.selection == "tournament" else proportional
+    children = population[select(fitness, size - len(survivors), rng)]
+    pairs = 2 * np.flatnonzero(rng.random(len(children) // 2) < settings.crossover_rate)
+    if len(pairs):
+        children[pairs], children[pairs + 1] = space.crossover(
+            children[pairs], children[pairs + 1], rng
+        )
+    mutants = rng.random(len(children)) < settings.mutation_rate
+    if mutants.any():
+        children[mutants] = space.mutate(children[mutants], rng)
+    return np.concatenate([survivors, children])
+
+
+def _filled(space: Space[Hashable], initial: Array, size: int, rng: Random) -> Array:
+    if len(initial) >= size:
+        return initial
+    return _joined(initial, space.sample(size - len(initial), rng))
+
+
+def _joined(initial: Array, others: Array) -> Array:
+    return np.concatenate([initial, others]) if len(initial) else others
+
+
+def _genetic(
+    space: Space[Hashable], settings: SearchSettings, initial: Array, rng: Random
+) -> Populations:
+    population = _filled(space, initial, settings.population_size, rng)
+    while True:
+        fitness = yield population
+        population = breed(space, settings, population, fitness, rng)
+
+
+def _random(
+    space: Space[Hashable], settings: SearchSettings, initial: Array, rng: Random
+) -> Populations:
+    yield _filled(space, initial, settings.population_size, rng)
+    while True:
+        yield space.sample(settings.population_size, rng)
+
+
+def _pymoo(
+    space: Space[Hashable], settings: SearchSettings, initial: Array, rng: Random
+) -> Populations:
+    """Differential evolution or particle swarm. `initial` competes but does not breed."""
+    name = settings.optimizer
+    if settings.population_size < SMALLEST_PYMOO_POPULATION:
+        raise InputError(
+            f"optimizer={name!r} needs a population_size of at least {SMALLEST_PYMOO_POPULATION}."
+        )
+    module = import_extra(f"pymoo.algorithms.soo.nonconvex.{name}", "optimizers")
+    from pymoo.core.problem import Problem
+    from pymoo.core.termination import NoTermination
+    from pymoo.problems.static import StaticProblem
+
+    problem = Problem(n_var=space.dimensions, n_obj=1, xl=0.0, xu=1.0)
+    algorithm = getattr(module, name.upper())(pop_size=settings.population_size)
+    algorithm.setup(problem, termination=NoTermination(), seed=int(rng.integers(2**31)))
+    while (asked := algorithm.ask()) is not None:
+        fitness = yield _joined(initial, space.from_unit(asked.get("X")))
+        losses = np.nan_to_num(-fitness[len(initial) :, None])
+        algorithm.evaluator.eval(StaticProblem(problem, F=losses), asked)
+        algorithm.tell(infills=asked)
+        initial = initial[:0]

@@ -1,0 +1,56 @@
+"""What a search may spend, and how it breeds."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+from evoforest.errors import InputError
+
+OPTIMIZERS = ("ga", "de", "pso", "random")
+SELECTIONS = ("tournament", "proportional")
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    """The budget and rates of one search. Only the GA reads the rates and the selection."""
+
+    population_size: int
+    generations: int
+    """Populations scored, the first one included."""
+    crossover_rate: float = 0.8
+    """The chance that a pair of parents is crossed."""
+    mutation_rate: float = 0.1
+    """The chance that an individual, not a gene, is mutated."""
+    elitism: float = 0.05
+    """The share of the best that survives unchanged; any share above 0 keeps at least one."""
+    selection: str = "tournament"
+    optimizer: str = "ga"
+    target: float = math.inf
+    """Stop on reaching this fitness."""
+    patience: int | None = None
+    """Stop after this many generations in which the best gained no more than `tolerance`."""
+    tolerance: float = 0.0
+    max_evaluations: int | None = None
+
+    def __post_init__(self) -> None:
+        check_count("population_size", self.population_size, least=2)
+        check_count("generations", self.generations)
+        for name in ("patience", "max_evaluations"):
+            if getattr(self, name) is not None:
+                check_count(name, getattr(self, name))
+        for name in ("crossover_rate", "mutation_rate", "elitism"):
+            rate = getattr(self, name)
+            if not isinstance(rate, Real) or not 0 <= float(rate) <= 1:
+                raise InputError(f"{name} must be a number from 0 to 1, not {rate!r}.")
+        check_choice("selection", self.selection, SELECTIONS)
+        check_choice("optimizer", self.optimizer, OPTIMIZERS)
+
+
+def check_count(name: str, value: object, least: int = 1) -> None:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
