@@ -59,12 +59,17 @@ class Checkpoint:
         check_writable(self.path)
         if self.path.exists():
             self._read()
+        self._unclaimed = set(self._evaluations)
 
-    def __len__(self) -> int:
-        return len(self._evaluations)
+    @property
+    def replaying(self) -> bool:
+        """Whether the file holds evaluations that this run has not yet come to."""
+        return bool(self._unclaimed)
 
     def get(self, key: Hashable) -> Evaluation | None:
-        return self._evaluations.get(_digest(key))
+        digest = _digest(key)
+        self._unclaimed.discard(digest)
+        return self._evaluations.get(digest)
 
     def add(self, key: Hashable, evaluation: Evaluation) -> None:
         """Remember an evaluation, and save if the last save was a while ago."""

@@ -66,7 +66,7 @@ def evolve(
             room = settings.max_evaluations and settings.max_evaluations - len(scores)
             in_time = ledger.settle(new[:room])
             # A converged search has nothing new to score, but must still heed the deadline.
-            replaying = checkpoint is not None and len(scores) < len(checkpoint)
+            replaying = checkpoint is not None and checkpoint.replaying
             in_time &= bool(new) or replaying or not deadline.passed()
             fitness = np.array([scores.get(key, -math.inf) for key in keys])
 

@@ -1,0 +1,58 @@
+"""The circumstances of one fit, which every stage of its search shares."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from numpy.typing import ArrayLike
+
+from evoforest.deadline import Deadline, stop_requested
+from evoforest.evolution.checkpoint import Checkpoint
+from evoforest.evolution.ledger import Key, Score
+from evoforest.evolution.loop import Callback, SearchResult, evolve
+from evoforest.evolution.settings import SearchSettings
+from evoforest.evolution.spaces import Space
+
+GRACE_SECONDS = 1.0
+
+
+class _Grace(Deadline):
+    """A moment that Ctrl-C does not bring forward."""
+
+    def remaining(self) -> float:
+        return max(0.0, self._end - time.time())
+
+
+@dataclass(frozen=True)
+class Run:
+    seed: int
+    deadline: Deadline
+    checkpoint: Checkpoint | None = None
+    callbacks: Sequence[Callback] = ()
+    n_jobs: int | None = 1
+
+    def share(self, fraction: float) -> "Run":
+        """The same run for a stage that may use this fraction of the time left."""
+        return replace(self, deadline=self.deadline.share(fraction))
+
+    def finishing_deadline(self) -> Deadline:
+        """For fitting the winner, which still gets a moment after Ctrl-C has ended the search."""
+        return _Grace(GRACE_SECONDS) if stop_requested() else self.deadline
+
+    def evolve(
+        self,
+        space: Space[Key],
+        score: Score[Key],
+        settings: SearchSettings,
+        initial: ArrayLike = (),
+    ) -> SearchResult[Key]:
+        return evolve(
+            space,
+            score,
+            settings,
+            seed=self.seed,
+            initial=initial,
+            deadline=self.deadline,
+            checkpoint=self.checkpoint,
+            callbacks=self.callbacks,
+        )
