@@ -1,0 +1,202 @@
+"""Deciding each column's role: number, nominal, date, identifier, free text, constant or empty."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evoforest.arrays import Floats, Ints
+from evoforest.errors import InputError
+from evoforest.tables import identifiers
+from evoforest.tables.cells import DATE, Numbers, read_levels, read_numbers, unreadable_error
+from evoforest.tables.frames import (
+    array_names,
+    as_frame,
+    check_distinct,
+    check_finite,
+    column_names,
+    is_frame,
+    is_numeric_array,
+    numeric_block,
+)
+from evoforest.tables.limits import MAX_LEVELS, check_shape
+from evoforest.tables.schema import Feature, Ignored, Schema
+
+_FEW_LEVELS = 12
+"""A column with no more levels than this keeps them all."""
+_COMMON = 5
+"""Otherwise a level needs this many rows to be named."""
+_REASONS = {
+    "empty": "empty",
+    "constant": "constant",
+    "date": "date or time",
+    "free text": "free text",
+}
+
+
+def infer_schema(X: Any, target: str | None = None) -> tuple[Schema, list[str]]:
+    """The schema of a training table, and notes on cells that needed a reading."""
+    notes: list[str] = []
+    if is_numeric_array(X):
+        check_shape(*X.shape)
+        names = array_names(X.shape[1])
+        columns = _number_columns(np.asarray(X, dtype=np.float64), names, list(range(len(names))))
+    else:
+        frame = as_frame(X)
+        check_shape(*frame.shape)
+        columns = _frame_columns(frame, notes)
+    if not columns:
+        raise InputError("The table has no column besides the label.")
+    features = tuple(column for column in columns if isinstance(column, Feature))
+    ignored = tuple(column for column in columns if isinstance(column, Ignored))
+    return Schema(features, ignored, is_frame(X), target), notes
+
+
+def holds_numbers(numbers: Numbers) -> bool:
+    """Whether a text column is a numeric one, perhaps with some cells that are not numbers."""
+    readable = numbers.values[~np.isnan(numbers.values)]
+    n_unreadable = int(numbers.unreadable.sum())
+    n_plain = len(readable) - numbers.n_limits
+    if n_unreadable == 0:
+        return n_plain > 0
+    share = n_plain / (n_plain + n_unreadable)
+    return share >= 0.9 or (share >= 0.5 and len(np.unique(readable)) > 6)
+
+
+def _frame_columns(frame: pd.DataFrame, notes: list[str]) -> list[Feature | Ignored]:
+    names = column_names(frame)
+    check_distinct(names)
+    columns: list[Feature | Ignored] = []
+    numeric, parsed = [], {}
+    for position, dtype in enumerate(frame.dtypes.tolist()):
+        if dtype.kind in "iuf":
+            numeric.append(position)
+        elif dtype.kind == "c":
+            raise InputError(f"Complex data not supported: column {names[position]!r}.")
+        elif dtype.kind in "Mm":
+            columns.append(_left_out(names[position], position, "date"))
+        elif isinstance(found := _text_column(frame.iloc[:, position], position), Numbers):
+            parsed[position] = found.values
+            notes += found.notes(names[position])
+        else:
+            columns.append(found)
+    matrix = np.column_stack([numeric_block(frame, numeric), *parsed.values()])
+    positions = [*numeric, *parsed]
+    alone = not any(isinstance(column, Feature) for column in columns)
+    numbers = _number_columns(matrix, [names[at] for at in positions], positions, alone=alone)
+    for index, column in enumerate(numbers):
+        if isinstance(column, Feature):
+            numbers[index] = _by_name(column, matrix, index)
+    return sorted(columns + numbers, key=lambda column: column.position)
+
+
+def _number_columns(
+    matrix: Floats, names: list[str], positions: list[int], *, alone: bool = True
+) -> list[Feature | Ignored]:
+    by_column = np.ascontiguousarray(matrix.T)
+    low, high = np.fmin.reduce(by_column, axis=1), np.fmax.reduce(by_column, axis=1)
+    if np.isinf(low).any() or np.isinf(high).any():
+        check_finite(matrix, names)
+    missing = np.isnan(by_column).sum(axis=1)
+    # One value beside gaps is not constant: whether it was recorded can tell classes apart.
+    constant = (low == high) & (missing == 0)
+    counters = identifiers.row_numbers(matrix)
+    if alone and (counters | constant).all():
+        counters[:] = False
+    summaries = _summaries(by_column, low, high, missing).tolist()
+    columns: list[Feature | Ignored] = []
+    for index, (name, position) in enumerate(zip(names, positions, strict=True)):
+        if missing[index] == len(matrix):
+            columns.append(_left_out(name, position, "empty"))
+        elif constant[index]:
+            columns.append(_left_out(name, position, "constant"))
+        elif counters[index]:
+            columns.append(_identifier(name, position, "it numbers the rows"))
+        else:
+            gaps = int(missing[index])
+            columns.append(Feature(name, position, "number", gaps, (), False, *summaries[index]))
+    return columns
+
+
+def _summaries(by_column: Floats, low: Floats, high: Floats, missing: Ints) -> Floats:
+    """Each column's rounded range, mean and standard deviation, finite even near 1e308."""
+    with np.errstate(all="ignore"):
+        size = np.fmax(np.fmax(-low, high), 1e-300)
+        n_present = by_column.shape[1] - missing
+        scaled = by_column / size[:, None]
+        total = np.nansum if missing.any() else np.sum
+        mean = total(scaled, axis=1) / n_present
+        scaled -= mean[:, None]
+        spread = np.sqrt(total(np.square(scaled, out=scaled), axis=1) / n_present)
+        step = 10.0 ** (np.floor(np.log10(np.fmax(high / 2 - low / 2, size * 1e-12))) - 1)
+        bounds = (
+            np.fmin(np.floor(low / step) * step, low),
+            np.fmax(np.ceil(high / step) * step, high),
+        )
+        # The mean of a handful of cells would give their values away.
+        shown = size * (n_present >= _COMMON)
+        return np.nan_to_num(np.column_stack([*bounds, mean * shown, spread * shown]))
+
+
+def _by_name(feature: Feature, matrix: Floats, index: int) -> Feature | Ignored:
+    """Leave out whole numbers whose name says that they are identifiers or dates."""
+    name, position = feature.name, feature.position
+    if name == "0" and index == 0 and identifiers.leading_code(matrix):
+        return _identifier(name, position, "a long code in the first column")
+    if 18e6 <= feature.low <= feature.high <= 22e6 and "date" in name.lower():
+        return _left_out(name, position, "date")
+    if identifiers.may_name_identifier(name):
+        values = matrix[~np.isnan(matrix[:, index]), index]
+        whole = (values == np.floor(values)).all()
+        if whole and identifiers.named_identifier(name, len(np.unique(values)), len(values)):
+            return _identifier(name, position, "by its name")
+    return feature
+
+
+def _text_column(column: pd.Series, position: int) -> Feature | Ignored | Numbers:
+    name = str(column.name)
+    declared = isinstance(column.dtype, pd.CategoricalDtype) or column.dtype.kind == "b"
+    numbers = None if declared else read_numbers(column)
+    if numbers and not numbers.unreadable.any() and holds_numbers(numbers):
+        return numbers
+    codes, levels = read_levels(column)
+    counts = np.bincount(codes[codes >= 0], minlength=len(levels))
+    n_present = int(counts.sum())
+    if not levels:
+        return _left_out(name, position, "empty")
+    if len(levels) == 1 and n_present == len(column):
+        return _left_out(name, position, "constant")
+    if identifiers.named_identifier(name, len(levels), n_present):
+        return _identifier(name, position, "by its name")
+    if numbers and holds_numbers(numbers):
+        raise unreadable_error(column, numbers.unreadable, training=True)
+    sample = levels[:: 1 + len(levels) // 200]
+    if not declared and np.mean([bool(DATE.fullmatch(level)) for level in sample]) > 0.8:
+        return _left_out(name, position, "date")
+    all_rare = len(levels) > _FEW_LEVELS and counts.max() < _COMMON
+    if all_rare or len(levels) >= max(6, 0.8 * n_present):
+        if np.mean([level.count(" ") for level in sample]) >= 2:
+            return _left_out(name, position, "free text")
+        if len(levels) >= 0.8 * n_present:
+            return _identifier(name, position, "a different text in nearly every row")
+        return _identifier(name, position, f"no value fills {_COMMON} rows")
+    if not declared and identifiers.serial_codes(levels, n_present):
+        return _identifier(name, position, "serial codes")
+    kept = np.argsort(-counts, kind="stable")[:MAX_LEVELS]
+    # A sentence that few rows share may be about one person, and must not travel with the model.
+    short = np.array([len(levels) <= _FEW_LEVELS and len(levels[code]) <= 40 for code in kept])
+    kept = np.sort(kept[short | (counts[kept] >= _COMMON)])
+    if len(kept) == 0:
+        return _left_out(name, position, "free text")
+    named = tuple(levels[code] for code in kept)
+    return Feature(
+        name, position, "nominal", len(column) - n_present, named, len(kept) < len(levels)
+    )
+
+
+def _left_out(name: str, position: int, role: Any) -> Ignored:
+    return Ignored(name, position, role, _REASONS[role])
+
+
+def _identifier(name: str, position: int, sign: str) -> Ignored:
+    return Ignored(name, position, "identifier", f"identifier ({sign})")

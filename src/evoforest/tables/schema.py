@@ -1,0 +1,247 @@
+"""The role of each column, and the encoding of a table as a numeric matrix."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from evoforest.arrays import Floats, Ints
+from evoforest.errors import InputError
+from evoforest.tables.cells import read_levels, read_numbers, unreadable_error
+from evoforest.tables.frames import (
+    as_frame,
+    check_finite,
+    column_names,
+    is_frame,
+    is_numeric_array,
+    listed,
+    locate,
+    numeric_block,
+)
+from evoforest.tables.limits import MAX_COLUMNS, MAX_LEVELS
+
+MISSING, UNSEEN = -1, -2
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A column that the model uses."""
+
+    name: str
+    position: int
+    """Among the training table's columns, which is how an array is matched."""
+    kind: Literal["number", "nominal"]
+    missing: int = 0
+    levels: tuple[str, ...] = ()
+    pooled: bool = False
+    """Whether rare levels were left unnamed. They, and unseen levels, are 0 in every indicator."""
+    low: float = 0.0
+    high: float = 0.0
+    """The training range, rounded outwards so that it is nobody's own value."""
+    mean: float = 0.0
+    spread: float = 0.0
+
+    @property
+    def indicators(self) -> tuple[str, ...]:
+        """The levels that have a matrix column."""
+        return self.levels[1:] if len(self.levels) == 2 and not self.pooled else self.levels
+
+    @property
+    def width(self) -> int:
+        return len(self.indicators) or 1
+
+    def level_codes(self, column: pd.Series) -> Ints:
+        """Each row's position in `levels`, or MISSING, or UNSEEN."""
+        codes, found = read_levels(column)
+        exact = {level: code for code, level in enumerate(self.levels)}
+        folded = {level.casefold(): code for level, code in exact.items()}
+        if len(folded) < len(exact):  # Case has a meaning here, as in genotypes Aa and AA.
+            folded = {}
+        known = [exact.get(level, folded.get(level.casefold(), UNSEEN)) for level in found]
+        return np.array([*known, MISSING])[codes]
+
+    def encode(self, column: pd.Series) -> Floats:
+        """The matrix columns for these cells. An unseen level is missing, unless `pooled`."""
+        if self.kind == "number":
+            numbers = read_numbers(column)
+            if numbers.unreadable.any():
+                raise unreadable_error(column, numbers.unreadable, training=False)
+            return numbers.values[:, None]
+        codes = self.level_codes(column)
+        block = (codes[:, None] == np.arange(len(self.levels))[-self.width :]).astype(np.float64)
+        block[codes == MISSING if self.pooled else codes < 0] = np.nan
+        return block
+
+
+@dataclass(frozen=True)
+class Ignored:
+    """A column that the model leaves out."""
+
+    name: str
+    position: int
+    role: Literal["identifier", "date", "free text", "constant", "empty", "groups", "excluded"]
+    reason: str
+
+
+@dataclass(frozen=True)
+class Schema:
+    """How a table becomes a matrix. It is learnt from training rows and saved with the model."""
+
+    features: tuple[Feature, ...]
+    ignored: tuple[Ignored, ...] = ()
+    named: bool = True
+    """Whether training columns had names. If not, frames too are matched by position."""
+    target: str | None = None
+
+    @property
+    def n_inputs(self) -> int:
+        """The number of columns in the training table, used or not."""
+        return len(self.features) + len(self.ignored)
+
+    @cached_property
+    def input_names(self) -> tuple[str, ...]:
+        """The training table's columns, in its order."""
+        columns: list[Feature | Ignored] = [*self.features, *self.ignored]
+        return tuple(column.name for column in sorted(columns, key=lambda c: c.position))
+
+    @cached_property
+    def column_of(self) -> Ints:
+        """For each matrix column, the index in `features` of the column that it encodes."""
+        widths = [feature.width for feature in self.features] or [1]
+        return np.repeat(np.arange(len(widths)), widths)
+
+    @cached_property
+    def encoded_names(self) -> tuple[str, ...]:
+        """A name for each matrix column, such as `age` or `sex=male`."""
+        return tuple(
+            name
+            for feature in self.features
+            for name in [f"{feature.name}={level}" for level in feature.indicators]
+            or [feature.name]
+        ) or ("(no usable column)",)
+
+    @cached_property
+    def _array_columns(self) -> Ints | slice | None:
+        """What to take from a numeric array, when taking is all the encoding there is."""
+        if not self.features or any(feature.kind == "nominal" for feature in self.features):
+            return None
+        positions = [feature.position for feature in self.features]
+        return slice(None) if positions == list(range(self.n_inputs)) else np.array(positions)
+
+    def encode(self, X: Any) -> Floats:
+        """The matrix for an array, or for a pandas or polars frame, whose columns match by name."""
+        first_row = 0
+        if is_numeric_array(X) and self._array_columns is not None:
+            self._check_width(X.shape[1])
+            matrix = np.ascontiguousarray(X[:, self._array_columns], dtype=np.float64)
+        else:
+            frame, positions = self._located(X)
+            matrix = self._encode_frame(frame, positions)
+            first_row = frame.index.start if isinstance(frame.index, pd.RangeIndex) else 0
+        check_finite(matrix, self.encoded_names, first_row)
+        return matrix
+
+    def select(self, X: Any) -> pd.DataFrame:
+        """The cells of the features, in their order and under their names."""
+        frame, positions = self._located(X)
+        return frame.take(positions, axis=1).set_axis([f.name for f in self.features], axis=1)
+
+    def _located(self, X: Any) -> tuple[pd.DataFrame, list[int]]:
+        frame = as_frame(X)
+        if not (self.named and is_frame(X)):
+            self._check_width(frame.shape[1])
+            return frame, [feature.position for feature in self.features]
+        wanted = [feature.name for feature in self.features]
+        positions = locate(wanted, column_names(frame))
+        if absent := [name for name, at in zip(wanted, positions, strict=True) if at is None]:
+            raise InputError(
+                f"The table lacks column(s) that the model needs: {listed(absent)}. If they go by "
+                "other names, rename them (--rename THEIRS=OURS)."
+            )
+        return frame, [at for at in positions if at is not None]
+
+    def _encode_frame(self, frame: pd.DataFrame, positions: list[int]) -> Floats:
+        matrix = np.zeros((len(frame), len(self.column_of)))
+        starts = np.searchsorted(self.column_of, np.arange(len(self.features)))
+        dtypes = frame.dtypes.tolist()
+        numeric, numeric_starts = [], []
+        for feature, at, start in zip(self.features, positions, starts, strict=True):
+            if feature.kind == "number" and dtypes[at].kind in "iufb":
+                numeric.append(at)
+                numeric_starts.append(start)
+            else:
+                matrix[:, start : start + feature.width] = feature.encode(frame.iloc[:, at])
+        matrix[:, numeric_starts] = numeric_block(frame, numeric)
+        return matrix
+
+    def _check_width(self, n_columns: int) -> None:
+        if n_columns != self.n_inputs:
+            raise InputError(
+                f"X has {n_columns} features, but the model is expecting {self.n_inputs} features "
+                "as input. Columns without names are matched by position."
+            )
+
+    def arranged(self, names: Sequence[str], also_ignored: Sequence[Ignored] = ()) -> "Schema":
+        """The same encoding, for a table that has these columns in this order."""
+        position = {name: index for index, name in enumerate(names)}
+        ignored = [replace(c, position=position[c.name]) for c in (*self.ignored, *also_ignored)]
+        return replace(
+            self,
+            features=tuple(replace(f, position=position[f.name]) for f in self.features),
+            ignored=tuple(sorted(ignored, key=lambda column: column.position)),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON data."""
+        return {
+            "features": [vars(f) | {"levels": list(f.levels)} for f in self.features],
+            "ignored": [dict(vars(column)) for column in self.ignored],
+            "named": self.named,
+            "target": self.target,
+        }
+
+    @classmethod
+    def from_dict(cls, data: Any) -> "Schema":
+        """Rebuild a schema from `to_dict`'s data, refusing anything else."""
+        _require(isinstance(data, dict) and data.keys() == {f.name for f in fields(cls)})
+        _require(isinstance(data["named"], bool) and isinstance(data["target"], str | None))
+        features = _records(Feature, data["features"])
+        ignored = _records(Ignored, data["ignored"])
+        for feature in features:
+            _require(feature.kind == ("nominal" if feature.levels else "number"))
+            _require(len(set(feature.levels)) == len(feature.levels) <= MAX_LEVELS)
+        schema = cls(features, ignored, data["named"], data["target"])
+        positions = [f.position for f in features] + [column.position for column in ignored]
+        _require(sorted(positions) == list(range(schema.n_inputs)))
+        _require(0 < len(set(schema.input_names)) == schema.n_inputs)
+        return schema
+
+
+_Record = TypeVar("_Record", Feature, Ignored)
+
+
+def _records(record: type[_Record], items: Any) -> tuple[_Record, ...]:
+    _require(isinstance(items, list) and len(items) <= MAX_COLUMNS)
+    types = {field.name: field.type for field in fields(record)}
+    records = []
+    for item in items:
+        _require(isinstance(item, dict) and item.keys() == types.keys())
+        values = dict(item)
+        for name, value in item.items():
+            if name == "levels":
+                _require(isinstance(value, list) and all(isinstance(v, str) for v in value))
+                values[name] = tuple(value)
+            else:
+                _require(type(value) is (types[name] if isinstance(types[name], type) else str))
+                _require(not isinstance(value, float) or math.isfinite(value))
+        records.append(record(**values))
+    return tuple(records)
+
+
+def _require(condition: bool) -> None:
+    if not condition:
+        raise InputError("The model's description of its columns is damaged.")

@@ -1,0 +1,149 @@
+"""From what a user passes to `fit` to what a learner takes."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evoforest.arrays import Array, Floats, Ints
+from evoforest.errors import InputError
+from evoforest.tables.dataset import Dataset
+from evoforest.tables.frames import as_frame, is_frame, listed
+from evoforest.tables.groups import find_groups
+from evoforest.tables.labels import check_classes, choose_event, find_class, read_labels
+from evoforest.tables.limits import check_shape
+from evoforest.tables.roles import infer_schema
+from evoforest.tables.schema import Schema
+
+_log = logging.getLogger("evoforest")
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """A training table, read and encoded."""
+
+    schema: Schema
+    classes: Array
+    positive: int | None
+    """The event's position in `classes`; None above two classes."""
+    dataset: Dataset
+    rows: Ints
+    """The input positions of the dataset's rows."""
+    notes: tuple[str, ...] = ()
+    """Decisions that the user should know of. They have been logged."""
+
+    def settled(self, X: Any) -> Any:
+        """The kept rows of `X` with only its features, typed so that subsets read alike.
+
+        A fold must not take for a feature the row number that the whole table gave away.
+        """
+        features = self.schema.features
+        if not any(feature.kind == "nominal" for feature in features):
+            if not (features and self.schema.named):
+                return self.dataset.matrix
+            return pd.DataFrame(self.dataset.matrix, columns=[f.name for f in features])
+        cells = self.schema.select(X).iloc[self.rows].reset_index(drop=True)
+        starts = np.searchsorted(self.schema.column_of, np.arange(len(features)))
+        return pd.DataFrame(
+            {
+                feature.name: self.dataset.matrix[:, start]
+                if feature.kind == "number"
+                else cells[feature.name].astype("category")
+                for feature, start in zip(features, starts, strict=True)
+            }
+        )
+
+
+def prepare(
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    sample_weight: Any = None,
+    class_weight: Any = None,
+    pos_label: Any = None,
+) -> Prepared:
+    """Learn the schema and encode the rows. Unlabelled rows and rows of weight 0 are absent."""
+    labels = read_labels(y)
+    n_rows = len(labels.codes)
+    if is_frame(X):
+        X = as_frame(X)
+    elif not isinstance(X, np.ndarray):
+        X = np.asarray(X, dtype=object)
+    _check_rows(X.shape[:1], n_rows, "X")
+    weights = _row_weights(sample_weight, n_rows)
+    if groups is not None:
+        groups = np.asarray(groups)
+        _check_rows(groups.shape, n_rows, "groups")
+
+    notes = list(labels.notes)
+    if n_unlabelled := int((labels.codes < 0).sum()):
+        notes.append(f"{n_unlabelled:,} row(s) have no label and are left out.")
+    rows = np.flatnonzero((labels.codes >= 0) & (weights > 0))
+    codes, weights = labels.codes[rows], weights[rows]
+    present = np.bincount(codes, minlength=len(labels.classes)) > 0
+    classes, codes = labels.classes[present], (np.cumsum(present) - 1)[codes]
+    check_classes(classes, len(rows))
+    if len(rows) < n_rows:
+        X = X.iloc[rows] if is_frame(X) else X[rows]
+        groups = None if groups is None else groups[rows]
+
+    name = getattr(y, "name", None)
+    schema, cell_notes = infer_schema(X, name if isinstance(name, str) and name else None)
+    check_shape(len(rows), len(schema.column_of))
+    matrix = schema.encode(X)
+    group_codes, group_notes = find_groups(X, schema, matrix, codes, groups)
+    totals = np.bincount(codes, weights)
+    factors = _class_factors(class_weight, classes, totals)
+    dataset = Dataset(matrix, codes, weights, factors, group_codes, schema.column_of)
+    notes += cell_notes + group_notes
+    for note in notes:
+        _log.info("%s", note)
+    positive = choose_event(classes, np.bincount(codes), pos_label)
+    return Prepared(schema, classes, positive, dataset, rows, tuple(notes))
+
+
+def _check_rows(shape: tuple[int, ...], n_rows: int, what: str) -> None:
+    if shape != (n_rows,):
+        raise InputError(
+            f"Found inconsistent numbers of samples: y has {n_rows:,}, but {what} has {shape}."
+        )
+
+
+def _row_weights(sample_weight: Any, n_rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    _check_rows(weights.shape, n_rows, "sample_weight")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError("sample_weight must be finite and not negative.")
+    if not weights.any():
+        raise InputError("Every sample weight is zero; at least one must be non-zero.")
+    return weights
+
+
+def _class_factors(class_weight: Any, classes: Array, totals: Array) -> Floats:
+    factors = np.ones(len(classes))
+    if isinstance(class_weight, Mapping):
+        found = {label: find_class(classes, label) for label in class_weight}
+        unknown = [label for label, code in found.items() if code is None]
+        # A fold may lack a class, so further names are a mistake only if a class goes without.
+        if unknown and len(found) - len(unknown) < len(classes):
+            raise InputError(
+                f"class_weight names {listed(unknown)}, but the classes are {listed(list(classes))}."
+            )
+        for label, code in found.items():
+            if code is not None:
+                factors[code] = class_weight[label]
+        if not (np.isfinite(factors) & (factors > 0)).all():
+            raise InputError("Every class_weight must be a positive number.")
+    elif class_weight == "balanced":
+        factors = totals.sum() / (len(classes) * totals)
+    elif class_weight is not None:
+        raise InputError("class_weight must be None, 'balanced' or a dict of label to weight.")
+    return factors
