@@ -32,6 +32,8 @@ class Fit:
     predictor: Step
     details: dict[str, Any] = field(default_factory=dict)
     decision_weights: Floats | None = None
+    seed: int | None = None
+    """Set when a resumed search adopted its checkpoint's seed."""
 
 
 class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
@@ -92,7 +94,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
             background=background,
             estimator=type(self).__name__,
             settings={k: v for k, v in self.get_params(False).items() if k not in _RUN_SETTINGS},
-            seed=seed,
+            seed=seed if fit.seed is None else fit.seed,
             details=fit.details,
         )
         return self

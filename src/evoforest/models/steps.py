@@ -18,6 +18,7 @@ from evoforest.trees.predict import leaf_sums
 RESCALE_BOUND = 1e6
 """`Rescale` clips to this, so that no later step can overflow."""
 SMALLEST_PROBABILITY = 1e-12
+_MAX_WIDTH = 2_000_000
 
 
 class Step(ABC):
@@ -59,6 +60,7 @@ class Chain(Step):
     def output_width(self, input_width: int) -> int:
         for step in self.steps:
             input_width = step.output_width(input_width)
+            _require(input_width <= _MAX_WIDTH, "a step is absurdly wide")
         return input_width
 
 
