@@ -1,0 +1,114 @@
+"""A fitted model as an ONNX graph in double precision, preprocessing included."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from evoforest.errors import InputError
+from evoforest.models import steps
+from evoforest.models.fitted import FittedModel
+from evoforest.models.onnx_graph import ML, Graph
+from evoforest.models.onnx_inputs import add_encoding, features_by_input
+from evoforest.models.onnx_trees import tree_ensemble_attributes
+from evoforest.models.plain import plain_data
+
+_ROW_WISE = np.array([1], dtype=np.int64)
+_TENSOR_ATTRIBUTES = {"leaf_weights", "nodes_modes", "nodes_splits"}
+
+
+def to_onnx(model: FittedModel) -> Any:
+    """An `onnx.ModelProto` from `numbers` and `text` to `label` and `probabilities`."""
+    graph = Graph()
+    probabilities = _add_step(graph, model.predictor, add_encoding(graph, model.schema))
+    weighted = graph.op("Mul", probabilities, model.decision_weights)
+    classes = model.classes
+    if classes.dtype.kind not in "biuf":
+        classes = np.array([str(label) for label in classes], dtype=object)
+    label = graph.op("Gather", classes, graph.op("ArgMax", weighted, axis=1, keepdims=0))
+    graph.output("label", label, classes.dtype)
+    graph.output("probabilities", probabilities, np.float64, len(classes))
+    inputs = features_by_input(model.schema)
+    metadata = {
+        **{name: [feature.name for feature in features] for name, features in inputs.items()},
+        "levels": {feature.name: feature.levels for feature in inputs.get("text", [])},
+        "classes": classes,
+    }
+    return graph.finish({key: json.dumps(plain_data(value)) for key, value in metadata.items()})
+
+
+def _add_step(graph: Graph, step: steps.Step, x: str) -> str:
+    op = graph.op
+    match step:
+        case steps.Chain():
+            for link in step.steps:
+                x = _add_step(graph, link, x)
+            return x
+        case steps.Average():
+            members = [_add_step(graph, member, x) for member in step.members]
+            return op(
+                "Sum", *(op("Mul", *pair) for pair in zip(members, step.weights, strict=True))
+            )
+        case steps.Concat():
+            return op("Concat", *(_add_step(graph, branch, x) for branch in step.branches), axis=1)
+        case steps.Select():
+            return graph.columns(x, step.columns)
+        case steps.Rescale():
+            filled = op("Where", op("IsNaN", x), step.fill, x)
+            scaled = op("Div", op("Sub", filled, step.centre), step.scale)
+            return op("Clip", scaled, -steps.RESCALE_BOUND, steps.RESCALE_BOUND)
+        case steps.Linear():
+            return op("Add", op("MatMul", x, step.weights), step.bias)
+        case steps.Elementwise():
+            return _ELEMENTWISE[step.function](graph, x)
+        case steps.TreeSum():
+            attributes: dict[str, Any] = {
+                name: array if name in _TENSOR_ATTRIBUTES else array.tolist()
+                for name, array in tree_ensemble_attributes(step.trees).items()
+            }
+            return op("TreeEnsemble", x, domain=ML, n_targets=step.trees.n_outputs, **attributes)
+        case steps.MergeSubclasses():
+            return _merged(graph, step, x)
+        case steps.Normalise():
+            return op("Div", x, op("ReduceSum", x, _ROW_WISE))
+        case steps.Softmax():
+            return op("Softmax", x, axis=1)
+    raise InputError(
+        "This model wraps another library's estimator, which evoforest cannot export. "
+        "Save it with pickle or skops instead."
+    )
+
+
+def _merged(graph: Graph, step: steps.MergeSubclasses, x: str) -> str:
+    """Gather each class's subclasses, padded from a column of zeros, and reduce them."""
+    members = [np.flatnonzero(step.class_of == label) for label in range(step.n_classes)]
+    table = np.full((step.n_classes, max(map(len, members)) + 1), len(step.class_of))
+    for row, subclasses in zip(table, members, strict=True):
+        row[: len(subclasses)] = subclasses
+    gathered = graph.columns(graph.op("Pad", x, np.array([0, 0, 0, 1], np.int64)), table)
+    reduce = "ReduceMax" if step.best_only else "ReduceSum"
+    return graph.op(reduce, gathered, np.array([2], np.int64), keepdims=0)
+
+
+def _hypotenuse(graph: Graph, x: str) -> str:
+    return graph.op("Sqrt", graph.op("Add", graph.op("Mul", x, x), 1.0))
+
+
+def _asinh(graph: Graph, x: str) -> str:
+    """onnxruntime's own Asinh takes only single precision."""
+    op = graph.op
+    size = op("Abs", x)
+    usual = op("Log", op("Add", size, _hypotenuse(graph, x)))
+    huge = op("Add", op("Log", size), np.log(2.0))
+    return op("Mul", op("Sign", x), op("Where", op("Greater", size, 1e150), huge, usual))
+
+
+_ELEMENTWISE: dict[str, Callable[[Graph, str], str]] = {
+    "asinh": _asinh,
+    "is_missing": lambda graph, x: graph.as_double(graph.op("IsNaN", x)),
+    "log": lambda graph, x: graph.op("Log", graph.op("Max", x, steps.SMALLEST_PROBABILITY)),
+    "relu": lambda graph, x: graph.op("Max", x, 0.0),
+    "sin": lambda graph, x: graph.op("Sin", x),
+    "squash": lambda graph, x: graph.op("Div", x, _hypotenuse(graph, x)),
+}
