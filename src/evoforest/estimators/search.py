@@ -2,7 +2,7 @@
 
 import math
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import fields
 from numbers import Integral, Real
@@ -16,7 +16,7 @@ from evoforest.evolution.checkpoint import Checkpoint
 from evoforest.evolution.loop import Callback, Record, SearchResult
 from evoforest.evolution.progress import progress_bar
 from evoforest.evolution.run import Run
-from evoforest.evolution.settings import SearchSettings
+from evoforest.evolution.settings import OPTIMIZERS, SearchSettings
 from evoforest.tables.dataset import Dataset
 
 _FREE_ON_RESUME = {
@@ -90,6 +90,19 @@ class SearchClassifier(BaseClassifier):
             f.name: getattr(self, f.name) for f in fields(SearchSettings) if f.name in vars(self)
         }
         return SearchSettings(**given | fixed)
+
+    def _describe(self, name: str, citation: str, published: Mapping[str, Any]) -> str:
+        """Name the method so that nobody cites a variant as the paper's procedure."""
+        if all(getattr(self, parameter) == value for parameter, value in published.items()):
+            return f"{name} as published ({citation})"
+        return f"evoforest's variant of {name}, which departs from the paper ({citation}),"
+
+    def _describe_search(self, result: SearchResult[Any]) -> str:
+        settings = self._search_settings()
+        return (
+            f"{OPTIMIZERS[settings.optimizer]} with a population of {settings.population_size} "
+            f"scored {len(result.scores):,} candidates in {len(result.history)} generation(s)"
+        )
 
     def _open_checkpoint(self, data: Dataset, seed: int) -> Checkpoint | None:
         if self.checkpoint is None:

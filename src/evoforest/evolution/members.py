@@ -23,13 +23,11 @@ class MemberSpace:
         self,
         pool_size: int,
         max_length: int,
-        start_lengths: tuple[int, int] | None = None,
         costs: Ints | None = None,
         budget: int | None = None,
     ) -> None:
         self.pool_size = pool_size
         self.max_length = max_length
-        self.start_lengths = start_lengths or (1, max_length)
         self.costs = costs
         self.budget = budget
         self._places = np.arange(max_length)
@@ -40,13 +38,12 @@ class MemberSpace:
 
     def from_unit(self, points: Floats) -> Lists:
         """Random keys: one coordinate sets the length, and the others rank the members."""
-        shortest, longest = self.start_lengths
-        lengths = np.rint(shortest + points[:, :1] * (longest - shortest))
+        lengths = np.rint(1 + points[:, :1] * (self.max_length - 1))
         ranked = np.argsort(-points[:, 1:], axis=1, kind="stable")
         return self._cut(ranked[:, self._places % self.pool_size], lengths)
 
     def sample(self, size: int, rng: Generator) -> Lists:
-        lengths = rng.integers(*self.start_lengths, size=(size, 1), endpoint=True)
+        lengths = rng.integers(1, self.max_length, size=(size, 1), endpoint=True)
         return self._cut(rng.integers(self.pool_size, size=(size, self.max_length)), lengths)
 
     def crossover(self, mothers: Lists, fathers: Lists, rng: Generator) -> tuple[Lists, Lists]:
@@ -108,6 +105,12 @@ def member_counts(keys: Sequence[bytes], pool_size: int) -> Ints:
     offsets = np.repeat(np.arange(len(keys)) * pool_size, [len(key) // 4 for key in keys])
     cells = members_of(b"".join(keys)) + offsets
     return np.bincount(cells, minlength=len(keys) * pool_size).reshape(len(keys), pool_size)
+
+
+def total_costs(keys: Sequence[bytes], costs: Ints) -> Ints:
+    """The sum of its members' costs, for each list."""
+    starts = np.cumsum([0] + [len(key) // 4 for key in keys[:-1]])
+    return np.add.reduceat(costs[members_of(b"".join(keys))], starts)
 
 
 def _lengths(population: Array) -> Ints:

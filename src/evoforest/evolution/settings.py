@@ -1,12 +1,18 @@
 """What a search may spend, and how it breeds."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from numbers import Integral, Real
 
 from evoforest.errors import InputError
 
-OPTIMIZERS = ("ga", "de", "pso", "random")
+OPTIMIZERS = {
+    "ga": "A genetic algorithm",
+    "de": "Differential evolution",
+    "pso": "Particle swarm optimisation",
+    "random": "Random search",
+}
 SELECTIONS = ("tournament", "proportional")
 
 
@@ -51,6 +57,6 @@ def check_count(name: str, value: object, least: int = 1) -> None:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
-def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")

@@ -37,6 +37,10 @@ class Decomposer:
         self._seed = seed
         self._clusters: dict[tuple[int, int], Ints] = {}
 
+    def __getstate__(self) -> dict[str, object]:
+        # A cluster recognises data that it already has by its pickle, so that must not change.
+        return vars(self) | {"_clusters": {}}
+
     def split(self, counts: Sequence[int] | Ints) -> Subclasses:
         """Split class `c` into `counts[c]` subclasses, or as many as it has distinct rows.
 

@@ -3,30 +3,78 @@
 import numpy as np
 
 from evoforest.arrays import Array, Bools, Floats
+from evoforest.errors import InputError
+from evoforest.jit import kernel
+from evoforest.parallel import ordered_map, worker_count
+
+MOST_VOTERS = np.iinfo(np.int16).max
+# The buffer is cut into blocks of rows that stay in cache while every ensemble reads them.
+BLOCK_ROWS = 512
+# Below this many votes, starting threads costs more than summing does.
+VOTES_PER_THREAD = 20_000_000
 
 
 class MajorityFitness:
     """GARF's Eq. 4 over a vote buffer, divided by the number of rows.
 
     A row counts 1 if more members are right than wrong, and 1/K if they tie, for K rows.
+    `right` tells for each member and row whether the vote is right.
     """
 
-    def __init__(self, right: Bools, weights: Floats) -> None:
-        # Sums of +1 and -1 are exact in float32, in any order, and BLAS adds them fastest.
-        self._signs = np.where(right, np.float32(1), np.float32(-1))
-        self._weights = weights / weights.mean()
+    def __init__(self, right: Bools, weights: Floats, n_jobs: int | None = 1) -> None:
+        n_members, self._n_rows = right.shape
+        width = min(BLOCK_ROWS, self._n_rows)
+        padding = -self._n_rows % width
+        blocks = np.pad(right, ((0, 0), (0, padding))).reshape(n_members, -1, width)
+        self._right = np.ascontiguousarray(blocks.swapaxes(0, 1), dtype=np.int16)
+        self._weights = np.pad(weights / weights.mean(), (0, padding)).reshape(-1, width)
+        self._n_jobs = n_jobs
 
     def __call__(self, counts: Array) -> Floats:
-        margins = counts.astype(np.float32) @ self._signs
-        n_rows = len(self._weights)
-        return (self._count(margins > 0) + self._count(margins == 0) / n_rows) / n_rows
+        wins, ties = self._wins_and_ties(counts)
+        return (wins + ties / self._n_rows) / self._n_rows
 
     def accuracy(self, counts: Array) -> Floats:
         """The share of rows on which an absolute majority is right."""
-        return self._count(counts.astype(np.float32) @ self._signs > 0) / len(self._weights)
+        return self._wins_and_ties(counts)[0] / self._n_rows
 
-    def _count(self, rows: Bools) -> Floats:
-        return np.einsum("er,r->e", rows, self._weights)
+    def _wins_and_ties(self, counts: Array) -> Floats:
+        if counts.sum(axis=1).max() > MOST_VOTERS:
+            raise InputError(f"An ensemble can hold at most {MOST_VOTERS} voters. Limit its size.")
+        worth = 1 + np.count_nonzero(counts) * self._weights.size // VOTES_PER_THREAD
+        threads = min(worth, worker_count(self._n_jobs, local=True))
+        parts = np.array_split(counts.astype(np.int16), threads)
+        totals = ordered_map(MajorityFitness._tally, self, parts, n_jobs=threads, local=True)
+        return np.concatenate(list(totals)).T
+
+    def _tally(self, counts: Array) -> Floats:
+        totals = np.zeros((len(counts), 2))
+        _tally(self._right, self._weights, counts, np.empty_like(self._right[0, 0]), totals)
+        return totals
+
+
+# Reassociation lets the sums use vector instructions; their order is still fixed.
+@kernel(fastmath={"reassoc"})
+def _tally(right: Array, weights: Floats, counts: Array, votes: Array, totals: Floats) -> None:
+    """Add each ensemble's weight of won and of tied rows to `totals`. `votes` is work space."""
+    n_blocks, n_members, width = right.shape
+    for block in range(n_blocks):
+        for ensemble in range(len(counts)):
+            for row in range(width):
+                votes[row] = 0
+            size = 0
+            for member in range(n_members):
+                count = counts[ensemble, member]
+                if count:
+                    size += count
+                    for row in range(width):
+                        votes[row] += count * right[block, member, row]
+            wins = ties = 0.0
+            for row in range(width):
+                wins += weights[block, row] * (2 * votes[row] > size)
+                ties += weights[block, row] * (2 * votes[row] == size)
+            totals[ensemble, 0] += wins
+            totals[ensemble, 1] += ties
 
 
 class QuadraticFitness:
@@ -36,19 +84,37 @@ class QuadraticFitness:
     """
 
     def __init__(self, gram: Floats) -> None:
-        self.gram = gram
+        self.gram = np.ascontiguousarray(gram, dtype=np.float64)
 
     def __call__(self, counts: Array) -> Floats:
-        shares = counts / counts.sum(axis=1, keepdims=True)
-        # One product per ensemble: BLAS rounds a row differently in batches of different sizes.
-        return -(shares[:, None, :] @ self.gram @ shares[:, :, None]).ravel()
+        shares = np.ascontiguousarray(counts / counts.sum(axis=1, keepdims=True), np.float64)
+        errors = np.zeros(len(shares))
+        _quadratic_forms(self.gram, shares, np.empty(len(self.gram), np.int64), errors)
+        return -errors
 
 
-def error_gram(predictions: Array, targets: Floats, weights: Floats) -> Floats:
+@kernel()
+def _quadratic_forms(gram: Floats, shares: Floats, present: Array, results: Floats) -> None:
+    """Skips absent members, and unlike BLAS rounds an ensemble the same in any batch."""
+    for ensemble in range(len(shares)):
+        n_present = 0
+        for member in range(len(gram)):
+            present[n_present] = member
+            n_present += shares[ensemble, member] != 0
+        for place in range(n_present):
+            member = present[place]
+            total = shares[ensemble, member] * gram[member, member] / 2
+            for earlier in range(place):
+                total += shares[ensemble, present[earlier]] * gram[member, present[earlier]]
+            results[ensemble] += 2 * shares[ensemble, member] * total
+
+
+def error_gram(predictions: Array, targets: Array, weights: Floats) -> Floats:
     """Weighted mean products of the errors of `predictions` (members, rows, classes).
 
     With one-hot `targets` (rows, classes), `w @ gram @ w` is the Brier score of the blend `w`.
     """
-    errors = (predictions - targets) * np.sqrt(weights / weights.sum())[:, None]
+    errors = predictions - targets
+    errors *= np.sqrt(weights / weights.sum())[:, None]
     flat = errors.reshape(len(errors), -1)
     return flat @ flat.T

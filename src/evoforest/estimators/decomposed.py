@@ -1,0 +1,97 @@
+"""Any classifier, trained on the k-means subclasses of each class."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from evoforest.arrays import Array
+from evoforest.errors import InputError
+from evoforest.estimators.base import BaseClassifier, Fit
+from evoforest.evolution.settings import check_choice, check_count
+from evoforest.learners.decomposition import Decomposer
+from evoforest.learners.wrapped import VOTES, check_classifier, fit_decomposed
+from evoforest.tables.dataset import Dataset
+
+
+class DecomposedClassifier(BaseClassifier):
+    """Split each class into subclasses by k-means, fit on those, and predict classes.
+
+    Parameters
+    ----------
+    estimator : scikit-learn classifier
+        By default, logistic regression on standardised features. It is given numbers: indicators
+        for nominal columns, and gaps filled unless it accepts them.
+    n_subclasses : int, sequence or dict
+        One count for all classes, one per class in sorted order, or counts by label (1 for a label
+        left out). A class gets no more subclasses than it has distinct rows.
+    vote : "class" or "subclass"
+        A class scores the sum of its subclasses, or its best subclass.
+
+    Attributes
+    ----------
+    n_subclasses_ : list of int
+        Per class, how many subclasses it got.
+    subclasses_ : ndarray
+        For each of `training_rows_`, its subclass within its class; 0 is the largest.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> DecomposedClassifier(n_subclasses={1: 2}, random_state=0).fit(X, y).n_subclasses_
+    [1, 2, 1]
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        n_subclasses: Any = 2,
+        *,
+        vote: str = "class",
+        class_weight: Any = None,
+        pos_label: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.n_subclasses = n_subclasses
+        self.vote = vote
+        self.class_weight = class_weight
+        self.pos_label = pos_label
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    @property
+    def n_subclasses_(self) -> list[int]:
+        return self._model.details["genes"]["subclasses"]
+
+    def _fit(self, data: Dataset, seed: int) -> Fit:
+        check_choice("vote", self.vote, VOTES)
+        estimator = self.estimator
+        if estimator is None:
+            estimator = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+        check_classifier(estimator)
+        subclasses = Decomposer(data, seed).split(self._counts(self._prepared.classes))
+        self.subclasses_ = subclasses.within_class
+        return Fit(
+            fit_decomposed(estimator, data, subclasses, self.vote, seed, scale=False),
+            {"genes": {"subclasses": np.bincount(subclasses.class_of).tolist()}},
+        )
+
+    def _counts(self, classes: Array) -> list[int]:
+        wanted, labels = self.n_subclasses, classes.tolist()
+        if isinstance(wanted, Mapping):
+            if unknown := [label for label in wanted if label not in labels]:
+                raise InputError(f"n_subclasses names {unknown}, but the classes are {labels}.")
+            counts = [wanted.get(label, 1) for label in labels]
+        else:
+            counts = list(wanted) if np.ndim(wanted) else [wanted] * len(labels)
+        if len(counts) != len(labels):
+            raise InputError(f"n_subclasses has {len(counts)} counts for {len(labels)} classes.")
+        for count in counts:
+            check_count("n_subclasses", count)
+        return counts

@@ -1,0 +1,123 @@
+"""EV-Ensemble's pool of other people's classifiers: reading it, scoring it and fitting it."""
+
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from evoforest.arrays import Array, Floats, Ints
+from evoforest.errors import InputError
+from evoforest.evolution.checkpoint import Evaluation
+from evoforest.evolution.ledger import Ledger
+from evoforest.evolution.run import Run
+from evoforest.learners.prefitted import Prefitted, ensemble_members, frozen_member
+from evoforest.learners.wrapped import Fold, check_classifier, fit_wrapped, make_folds
+from evoforest.models.steps import Step
+from evoforest.parallel import ordered_map
+from evoforest.tables.dataset import Dataset
+
+
+@dataclass(frozen=True, eq=False)
+class Voter(Step):
+    """A chosen member. If `hard`, its whole vote goes to its most probable class."""
+
+    member: Step
+    hard: bool
+
+    def predict(self, X: Any, matrix: Floats) -> Floats:
+        """From the user's table or from its encoding, whichever the member reads."""
+        if isinstance(self.member, Prefitted):
+            return self._cast(self.member.probabilities(X))
+        return self.apply(matrix)
+
+    def apply(self, matrix: Floats, n_jobs: int | None = 1) -> Floats:
+        return self._cast(self.member.apply(matrix, n_jobs))
+
+    def output_width(self, input_width: int) -> int:
+        return self.member.output_width(input_width)
+
+    def _cast(self, probabilities: Floats) -> Floats:
+        if not self.hard:
+            return probabilities
+        return np.eye(probabilities.shape[1])[probabilities.argmax(axis=1)]
+
+
+class _Job(NamedTuple):
+    data: Dataset
+    folds: list[Fold]
+    seed: int
+
+
+def read_pool(estimators: Any, classes: Array) -> list[Any]:
+    """Unfitted classifiers as they are, and fitted ones as `Prefitted`."""
+    if estimators is None:
+        linear = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+        return [linear, ExtraTreesClassifier(), HistGradientBoostingClassifier()]
+    if not isinstance(estimators, list | tuple):
+        return ensemble_members(estimators, classes)
+    if not estimators:
+        raise InputError("estimators is empty. Give at least one classifier.")
+    for member in estimators:
+        check_classifier(member)
+    return [frozen_member(m, classes) if isinstance(m, FrozenEstimator) else m for m in estimators]
+
+
+def predict_held_out(
+    pool: list[Any], X: Any, rows: Ints, data: Dataset, n_folds: int, run: Run
+) -> dict[int, Floats]:
+    """By pool position, probabilities from models that never saw the row, while time lasts.
+
+    `data` encodes these `rows` of the user's table `X`.
+    """
+    held_out = {
+        position: member.probabilities(X)[rows]
+        for position, member in enumerate(pool)
+        if isinstance(member, Prefitted)
+    }
+    unfitted = [position for position in range(len(pool)) if position not in held_out]
+    if not unfitted:
+        return held_out
+    job = _Job(data, make_folds(data, n_folds, run.seed), run.seed)
+
+    def cross_fit(positions: Sequence[int]) -> Generator[Evaluation, None, None]:
+        tasks = [(at, pool[at], fold) for at in positions for fold in range(len(job.folds))]
+        with closing(ordered_map(_predict_fold, job, tasks, n_jobs=run.n_jobs)) as results:
+            for _ in positions:
+                probabilities = np.empty((data.n_rows, data.n_classes))
+                for fold in job.folds:
+                    probabilities[fold.held_out] = next(results)
+                yield Evaluation(0.0, {"held_out": probabilities})
+
+    ledger = Ledger(cross_fit, run.deadline, run.checkpoint)
+    ledger.settle(unfitted)
+    return held_out | {at: payload["held_out"] for at, payload in ledger.payloads.items()}
+
+
+def fit_members(pool: list[Any], chosen: Ints, data: Dataset, run: Run) -> list[Step]:
+    """The chosen members, with those that were unfitted now fitted on all rows."""
+    tasks = [(at, pool[at]) for at in chosen.tolist() if not isinstance(pool[at], Prefitted)]
+    steps = ordered_map(_fit, _Job(data, [], run.seed), tasks, n_jobs=run.n_jobs)
+    fitted = {at: step for (at, _), step in zip(tasks, steps, strict=True)}
+    return [fitted.get(at, pool[at]) for at in chosen.tolist()]
+
+
+def _fit(job: _Job, task: tuple[int, Any]) -> Step:
+    # Each position has its own seed, so that copies of one random learner differ.
+    position, estimator = task
+    return fit_wrapped(
+        estimator, job.data, job.data.labels, job.data.n_classes, job.seed + position
+    )
+
+
+def _predict_fold(job: _Job, task: tuple[int, Any, int]) -> Floats:
+    position, estimator, fold = task
+    training, held_out = job.folds[fold]
+    fitted = _fit(job._replace(data=training), (position, estimator))
+    return fitted.apply(job.data.matrix[held_out])

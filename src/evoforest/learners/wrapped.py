@@ -1,0 +1,121 @@
+"""Fitting someone else's scikit-learn classifier, on classes or on subclasses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.dummy import DummyClassifier
+from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
+
+from evoforest.arrays import Floats, Ints
+from evoforest.errors import InputError
+from evoforest.learners.decomposition import Subclasses, unit_scaling
+from evoforest.models.foreign import Foreign
+from evoforest.models.steps import Chain, MergeSubclasses, Normalise, Step
+from evoforest.tables.dataset import Dataset
+from evoforest.tables.folds import assign_folds
+
+VOTES = ("class", "subclass")
+"""A class scores the sum of its subclasses, or its best subclass."""
+
+
+class Fold(NamedTuple):
+    training: Dataset
+    held_out: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class FillGaps(Step):
+    """Replace NaN, and leave other values in the units that the user's classifier expects."""
+
+    fill: Floats
+
+    def apply(self, matrix: Floats, n_jobs: int | None = 1) -> Floats:
+        return np.where(np.isnan(matrix), self.fill, matrix)
+
+    def output_width(self, input_width: int) -> int:
+        return input_width
+
+
+def make_folds(data: Dataset, n_folds: int, seed: int) -> list[Fold]:
+    if data.n_groups < 2:
+        raise InputError(
+            "This method holds out some rows, so it needs at least two groups of rows; "
+            f"the {data.n_rows} sample(s) form one. Check the groups."
+        )
+    fold_of = assign_folds(data.labels, data.groups, n_folds, seed)
+    return [
+        Fold(data.take(fold_of != fold), np.flatnonzero(fold_of == fold))
+        for fold in range(fold_of.max() + 1)
+    ]
+
+
+def check_classifier(estimator: object) -> None:
+    if not isinstance(estimator, BaseEstimator) or not is_classifier(estimator):
+        raise InputError(
+            f"Expected a scikit-learn classifier, such as LogisticRegression(); got {estimator!r}."
+        )
+
+
+def fit_wrapped(
+    estimator: Any, data: Dataset, labels: Ints, n_labels: int, seed: int, *, scale: bool = False
+) -> Step:
+    """Fit a clone. It sees gaps only if it accepts them, and features in [0, 1] if `scale`."""
+    steps: list[Step] = []
+    if scale:
+        steps.append(unit_scaling(data))
+    elif not get_tags(estimator).input_tags.allow_nan:
+        steps.append(FillGaps(unit_scaling(data).fill))
+    # A fold of a tiny table can hold one class, which most classifiers refuse.
+    learner = _seeded_clone(estimator, seed) if np.ptp(labels) else DummyClassifier()
+    matrix = Chain(tuple(steps)).apply(data.matrix)
+    learner.fit(matrix, labels, **_fit_arguments(learner, data))
+    return Chain((*steps, Foreign(learner, n_labels)))
+
+
+def subclass_vote(class_of: Ints, n_classes: int, vote: str) -> Sequence[Step]:
+    """Steps from subclass scores to class probabilities, whose arg-max follows the vote."""
+    return MergeSubclasses(class_of, n_classes, best_only=vote == "subclass"), Normalise()
+
+
+def fit_decomposed(
+    estimator: Any, data: Dataset, subclasses: Subclasses, vote: str, seed: int, *, scale: bool
+) -> Step:
+    labels, class_of = subclasses
+    fitted = fit_wrapped(estimator, data, labels, len(class_of), seed, scale=scale)
+    return Chain((fitted, *subclass_vote(class_of, data.n_classes, vote)))
+
+
+def _seeded_clone(estimator: Any, seed: int) -> Any:
+    """Our seed goes wherever the user has set none, so that one seed fixes the whole fit."""
+    learner = clone(estimator)
+    unseeded = [
+        name
+        for name, value in learner.get_params().items()
+        if name.rpartition("__")[2] == "random_state" and value is None
+    ]
+    return learner.set_params(**dict.fromkeys(unseeded, seed % 2**31))
+
+
+def _fit_arguments(learner: Any, data: Dataset) -> dict[str, Any]:
+    arguments: dict[str, Any] = {}
+    if data.n_groups < data.n_rows and has_fit_parameter(learner, "groups"):
+        arguments["groups"] = data.groups
+    weights = data.training_weights
+    if (weights == 1).all():
+        return arguments
+    prefix, last = "", learner
+    while hasattr(last, "steps"):  # A pipeline takes weights under its last step's name.
+        name, last = last.steps[-1]
+        prefix += f"{name}__"
+    if has_fit_parameter(last, "sample_weight"):
+        arguments[f"{prefix}sample_weight"] = weights
+    elif np.ptp(weights):
+        raise InputError(
+            f"{type(last).__name__} cannot use sample_weight or class_weight. "
+            "Leave the weights out, or choose a classifier that takes them."
+        )
+    return arguments
