@@ -40,7 +40,7 @@ _WRITTEN_WITH = {
 _TO_PLAIN = {".": str.maketrans("", "", "," + _GAPS), ",": str.maketrans(",", ".", "." + _GAPS)}
 _DECORATION = "%$\u20ac\u00a3 \u00a0\u202f"
 _LIMIT = re.compile(r"([<>\u2264\u2265]=?)\s*(.+)")
-_WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}")
+_FRACTION = re.compile(r"-?\d+(\.\d+|,\d\d?)")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d{1,2}:\d\d(:\d\d(\.\d+)?)?\s*([ap]m|z|utc|[+-]\d\d:?\d\d)?"
 DATE = re.compile(
@@ -60,13 +60,14 @@ class Numbers:
     n_limits: int = 0
     n_errors: int = 0
 
-    def notes(self, name: str) -> list[str]:
-        """What the user should know of cells that were not plain numbers."""
-        counted = {
-            "detection limit(s); <x is read as x/2 and >x as 1% above x": self.n_limits,
-            "spreadsheet error(s), read as missing": self.n_errors,
-        }
-        return [f"Column {name!r} has {n:,} {what}." for what, n in counted.items() if n]
+
+def odd_cell_notes(name: str, n_limits: int, n_errors: int) -> list[str]:
+    """What the user should know of a column's cells that were not plain numbers."""
+    counted = {
+        "detection limit(s); <x is read as x/2 and >x as 1% above x": n_limits,
+        "spreadsheet error(s), read as missing": n_errors,
+    }
+    return [f"Column {name!r} has {n:,} {what}." for what, n in counted.items() if n]
 
 
 def cell_text(value: Any) -> str:
@@ -102,7 +103,9 @@ def _level(text: str) -> str:
         return ""
     if lower in ("true", "false"):
         return lower.title()
-    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
+    if _FRACTION.fullmatch(text):
+        return text.replace(",", ".").rstrip("0").rstrip(".")
+    return text
 
 
 def parse_number(text: str, decimal: str = ".") -> float | None:
@@ -133,24 +136,28 @@ def decimal_marks(texts: Iterable[str]) -> set[str]:
 
 def plain_numbers(texts: pa.Array | pa.ChunkedArray) -> Floats | None:
     """The values if every cell is a plain number or absent. This is the fast, usual case."""
+    if (values := _cast(texts)) is None:
+        values = _cast(pc.if_else(pc.equal(texts, "NA"), None, texts))
+    return values
+
+
+def _cast(texts: pa.Array | pa.ChunkedArray) -> Floats | None:
     try:
-        # A failed cast is slow, so a few cells go first.
-        pc.cast(texts[:16], pa.float64())
-        return pc.cast(texts, pa.float64()).to_numpy(zero_copy_only=False)
+        if len(texts) > 1000:  # A failed cast is slow, so a few cells go first.
+            texts[:16].cast(pa.float64())
+        return texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
 
 
 def read_numbers(column: pd.Series, decimal: str | None = None) -> Numbers:
-    """Read a column as numbers. `decimal` is the file's mark, for cells that could go either way."""
+    """Read a column as numbers. `decimal` is the file's mark, for cells like 1,500."""
     if column.dtype.kind in "iuf":
         values = column.to_numpy(dtype=np.float64, na_value=np.nan)
         return Numbers(values, np.zeros(len(column), dtype=bool))
-    if isinstance(column.dtype, pd.StringDtype) and decimal != ",":
-        texts = pa.array(column)
-        gaps = pc.is_in(texts, pa.array(["", "?", "NA"], texts.type))
-        if (plain := plain_numbers(pc.if_else(gaps, None, texts))) is not None:
-            return Numbers(plain, np.zeros(len(column), dtype=bool))
+    may_be_plain = isinstance(column.dtype, pd.StringDtype) and decimal != ","
+    if may_be_plain and (plain := plain_numbers(pa.array(column))) is not None:
+        return Numbers(plain, np.zeros(len(column), dtype=bool))
     codes, texts = distinct_texts(column)
     mark = _column_mark(str(column.name), texts, decimal)
     kinds, values = map(np.array, zip(*(_read_cell(text, mark) for text in texts), strict=True))

@@ -8,22 +8,18 @@ import pandas as pd
 from evoforest.arrays import Floats, Ints
 from evoforest.tables.cells import read_levels
 from evoforest.tables.copies import copy_codes
-from evoforest.tables.frames import as_frame
 from evoforest.tables.identifiers import names_person
 from evoforest.tables.schema import Schema
 
 
 def find_groups(
-    X: Any, schema: Schema, matrix: Floats, labels: Ints, given: Any = None
+    identifiers: list[pd.Series], matrix: Floats, labels: Ints, schema: Schema, given: Any
 ) -> tuple[Ints, list[str]]:
     """Dense group codes in order of first appearance, and a note on each grouping found."""
     groups = np.arange(len(labels)) if given is None else _codes(pd.Series(given))
     notes = []
-    columns = [column for column in schema.ignored if column.role == "identifier"]
-    frame = as_frame(X) if columns else None
-    for column in sorted(columns, key=lambda column: not names_person(column.name)):
-        assert frame is not None
-        joined = _join(groups, _codes(frame.iloc[:, column.position]))
+    for column in sorted(identifiers, key=lambda column: not names_person(column.name)):
+        joined = _join(groups, _codes(column))
         # A batch or visit code that cuts across patients would chain them all into one group.
         sound = names_person(column.name) or np.bincount(joined).max() <= max(2, len(labels) / 4)
         if sound and 0 < joined.max() < groups.max():

@@ -176,7 +176,7 @@ def choose_event(classes: Array, counts: Array, pos_label: Any = None) -> int | 
         code = find_class(classes, pos_label)
         if code is None:
             raise InputError(
-                f"The positive label {pos_label!r} is not a class. They are {listed(list(classes))}."
+                f"The positive label {pos_label!r} is not among {listed(list(classes))}."
             )
         if len(classes) > 2:
             raise InputError(f"A positive label needs two classes, but there are {len(classes)}.")

@@ -8,7 +8,14 @@ import pandas as pd
 from evoforest.arrays import Floats, Ints
 from evoforest.errors import InputError
 from evoforest.tables import identifiers
-from evoforest.tables.cells import DATE, Numbers, read_levels, read_numbers, unreadable_error
+from evoforest.tables.cells import (
+    DATE,
+    Numbers,
+    odd_cell_notes,
+    read_levels,
+    read_numbers,
+    unreadable_error,
+)
 from evoforest.tables.frames import (
     array_names,
     as_frame,
@@ -77,7 +84,7 @@ def _frame_columns(frame: pd.DataFrame, notes: list[str]) -> list[Feature | Igno
             columns.append(_left_out(names[position], position, "date"))
         elif isinstance(found := _text_column(frame.iloc[:, position], position), Numbers):
             parsed[position] = found.values
-            notes += found.notes(names[position])
+            notes += odd_cell_notes(names[position], found.n_limits, found.n_errors)
         else:
             columns.append(found)
     matrix = np.column_stack([numeric_block(frame, numeric), *parsed.values()])

@@ -108,11 +108,21 @@ class Schema:
         columns: list[Feature | Ignored] = [*self.features, *self.ignored]
         return tuple(column.name for column in sorted(columns, key=lambda c: c.position))
 
+    @property
+    def identifier_names(self) -> tuple[str, ...]:
+        """The columns that say whose each row is, and so go beside its results."""
+        return tuple(c.name for c in self.ignored if c.role in ("identifier", "groups"))
+
     @cached_property
     def column_of(self) -> Ints:
         """For each matrix column, the index in `features` of the column that it encodes."""
         widths = [feature.width for feature in self.features] or [1]
         return np.repeat(np.arange(len(widths)), widths)
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Each feature's first matrix column."""
+        return np.searchsorted(self.column_of, np.arange(len(self.features)))
 
     @cached_property
     def encoded_names(self) -> tuple[str, ...]:
@@ -152,24 +162,27 @@ class Schema:
 
     def _located(self, X: Any) -> tuple[pd.DataFrame, list[int]]:
         frame = as_frame(X)
-        if not (self.named and is_frame(X)):
-            self._check_width(frame.shape[1])
-            return frame, [feature.position for feature in self.features]
+        return frame, self.positions(column_names(frame), by_name=self.named and is_frame(X))
+
+    def positions(self, names: Sequence[str], *, by_name: bool) -> list[int]:
+        """Where each feature is in a table that has these columns."""
+        if not by_name:
+            self._check_width(len(names))
+            return [feature.position for feature in self.features]
         wanted = [feature.name for feature in self.features]
-        positions = locate(wanted, column_names(frame))
+        positions = locate(wanted, names)
         if absent := [name for name, at in zip(wanted, positions, strict=True) if at is None]:
             raise InputError(
                 f"The table lacks column(s) that the model needs: {listed(absent)}. If they go by "
                 "other names, rename them (--rename THEIRS=OURS)."
             )
-        return frame, [at for at in positions if at is not None]
+        return [at for at in positions if at is not None]
 
     def _encode_frame(self, frame: pd.DataFrame, positions: list[int]) -> Floats:
         matrix = np.zeros((len(frame), len(self.column_of)))
-        starts = np.searchsorted(self.column_of, np.arange(len(self.features)))
         dtypes = frame.dtypes.tolist()
         numeric, numeric_starts = [], []
-        for feature, at, start in zip(self.features, positions, starts, strict=True):
+        for feature, at, start in zip(self.features, positions, self.starts, strict=True):
             if feature.kind == "number" and dtypes[at].kind in "iufb":
                 numeric.append(at)
                 numeric_starts.append(start)

@@ -11,9 +11,15 @@ import pandas as pd
 from evoforest.arrays import Array, Floats, Ints
 from evoforest.errors import InputError
 from evoforest.tables.dataset import Dataset
-from evoforest.tables.frames import as_frame, is_frame, listed
+from evoforest.tables.frames import as_frame, column_names, is_frame, listed, locate
 from evoforest.tables.groups import find_groups
-from evoforest.tables.labels import check_classes, choose_event, find_class, read_labels
+from evoforest.tables.labels import (
+    check_classes,
+    choose_event,
+    find_class,
+    match_labels,
+    read_labels,
+)
 from evoforest.tables.limits import check_shape
 from evoforest.tables.roles import infer_schema
 from evoforest.tables.schema import Schema
@@ -46,13 +52,12 @@ class Prepared:
                 return self.dataset.matrix
             return pd.DataFrame(self.dataset.matrix, columns=[f.name for f in features])
         cells = self.schema.select(X).iloc[self.rows].reset_index(drop=True)
-        starts = np.searchsorted(self.schema.column_of, np.arange(len(features)))
         return pd.DataFrame(
             {
                 feature.name: self.dataset.matrix[:, start]
                 if feature.kind == "number"
                 else cells[feature.name].astype("category")
-                for feature, start in zip(features, starts, strict=True)
+                for feature, start in zip(features, self.schema.starts, strict=True)
             }
         )
 
@@ -68,42 +73,80 @@ def prepare(
 ) -> Prepared:
     """Learn the schema and encode the rows. Unlabelled rows and rows of weight 0 are absent."""
     labels = read_labels(y)
-    n_rows = len(labels.codes)
-    if is_frame(X):
-        X = as_frame(X)
-    elif not isinstance(X, np.ndarray):
-        X = np.asarray(X, dtype=object)
-    _check_rows(X.shape[:1], n_rows, "X")
-    weights = _row_weights(sample_weight, n_rows)
-    if groups is not None:
-        groups = np.asarray(groups)
-        _check_rows(groups.shape, n_rows, "groups")
-
-    notes = list(labels.notes)
-    if n_unlabelled := int((labels.codes < 0).sum()):
-        notes.append(f"{n_unlabelled:,} row(s) have no label and are left out.")
-    rows = np.flatnonzero((labels.codes >= 0) & (weights > 0))
-    codes, weights = labels.codes[rows], weights[rows]
+    X, rows, weights, groups, notes = _present_rows(X, labels.codes, groups, sample_weight)
+    codes = labels.codes[rows]
     present = np.bincount(codes, minlength=len(labels.classes)) > 0
     classes, codes = labels.classes[present], (np.cumsum(present) - 1)[codes]
     check_classes(classes, len(rows))
-    if len(rows) < n_rows:
-        X = X.iloc[rows] if is_frame(X) else X[rows]
-        groups = None if groups is None else groups[rows]
+    positive = choose_event(classes, np.bincount(codes), pos_label)
 
     name = getattr(y, "name", None)
     schema, cell_notes = infer_schema(X, name if isinstance(name, str) and name else None)
     check_shape(len(rows), len(schema.column_of))
     matrix = schema.encode(X)
-    group_codes, group_notes = find_groups(X, schema, matrix, codes, groups)
-    totals = np.bincount(codes, weights)
-    factors = _class_factors(class_weight, classes, totals)
+    group_codes, group_notes = find_groups(_identifiers(X, schema), matrix, codes, schema, groups)
+    factors = _class_factors(class_weight, classes, np.bincount(codes, weights))
     dataset = Dataset(matrix, codes, weights, factors, group_codes, schema.column_of)
-    notes += cell_notes + group_notes
+    notes = [*labels.notes, *notes, *cell_notes, *group_notes]
+    return Prepared(schema, classes, positive, dataset, rows, _logged(notes))
+
+
+def prepare_cohort(
+    schema: Schema,
+    classes: Array,
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    sample_weight: Any = None,
+) -> tuple[Dataset, Ints]:
+    """New labelled rows under a model's schema and classes, and their input positions."""
+    codes = match_labels(classes, y)
+    X, rows, weights, groups, notes = _present_rows(X, codes, groups, sample_weight)
+    if len(rows) == 0:
+        raise InputError("No row has a label. Is --target the right column?")
+    matrix, codes = schema.encode(X), codes[rows]
+    group_codes, group_notes = find_groups(_identifiers(X, schema), matrix, codes, schema, groups)
+    _logged(notes + group_notes)
+    factors = np.ones(len(classes))
+    return Dataset(matrix, codes, weights, factors, group_codes, schema.column_of), rows
+
+
+def _present_rows(
+    X: Any, codes: Ints, groups: Any, sample_weight: Any
+) -> tuple[Any, Ints, Floats, Array | None, list[str]]:
+    """The rows that have a label and a weight: cells, positions, weights, groups, and a note."""
+    if is_frame(X):
+        X = as_frame(X)
+    elif not isinstance(X, np.ndarray):
+        X = np.asarray(X, dtype=object)
+    _check_rows(X.shape[:1], len(codes), "X")
+    weights = _row_weights(sample_weight, len(codes))
+    rows = np.flatnonzero((codes >= 0) & (weights > 0))
+    if groups is not None:
+        _check_rows(np.shape(groups), len(codes), "groups")
+        groups = np.asarray(groups)[rows]
+    if len(rows) < len(codes):
+        X = X.iloc[rows] if is_frame(X) else X[rows]
+    n_unlabelled = int((codes < 0).sum())
+    notes = [f"{n_unlabelled:,} row(s) have no label and are left out."] if n_unlabelled else []
+    return X, rows, weights[rows], groups, notes
+
+
+def _identifiers(X: Any, schema: Schema) -> list[pd.Series]:
+    """The identifier columns that this table has."""
+    if not schema.identifier_names:
+        return []
+    frame = as_frame(X)
+    names = column_names(frame) if schema.named and is_frame(X) else schema.input_names
+    found = locate(schema.identifier_names, names)
+    return [frame.iloc[:, at].rename(names[at]) for at in found if at is not None]
+
+
+def _logged(notes: list[str]) -> tuple[str, ...]:
     for note in notes:
         _log.info("%s", note)
-    positive = choose_event(classes, np.bincount(codes), pos_label)
-    return Prepared(schema, classes, positive, dataset, rows, tuple(notes))
+    return tuple(notes)
 
 
 def _check_rows(shape: tuple[int, ...], n_rows: int, what: str) -> None:
@@ -135,7 +178,7 @@ def _class_factors(class_weight: Any, classes: Array, totals: Array) -> Floats:
         # A fold may lack a class, so further names are a mistake only if a class goes without.
         if unknown and len(found) - len(unknown) < len(classes):
             raise InputError(
-                f"class_weight names {listed(unknown)}, but the classes are {listed(list(classes))}."
+                f"class_weight names {listed(unknown)}, but classes are {listed(list(classes))}."
             )
         for label, code in found.items():
             if code is not None:

@@ -1,0 +1,104 @@
+"""A file as the features, labels and groups that `fit` takes."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from evoforest.errors import InputError
+from evoforest.files import FilePath
+from evoforest.tables.cells import read_levels
+from evoforest.tables.frames import find_column, name_key
+from evoforest.tables.identifiers import named_identifier
+from evoforest.tables.reading import as_written, open_table, read_whole, typed_frame
+from evoforest.tables.schema import Ignored, Schema
+from evoforest.tables.source import ReadOptions
+from evoforest.tables.target import choose_target
+
+_log = logging.getLogger("evoforest")
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """A training table."""
+
+    X: pd.DataFrame
+    """Sorted by column name, so that the order of a file's columns cannot change the model."""
+    y: pd.Series
+    """As written in the file."""
+    groups: pd.Series | None
+    written: pd.DataFrame
+    """Every column but the label, as written and in the file's order."""
+    set_aside: tuple[Ignored, ...]
+    """Columns that the options keep out of `X`."""
+
+    def in_file_order(self, schema: Schema) -> Schema:
+        """A schema learnt from `X`, made to describe the file."""
+        return schema.arranged(list(self.written.columns), self.set_aside)
+
+    def identifiers(self, schema: Schema) -> pd.DataFrame:
+        """The columns that say whose each row is."""
+        return self.written[list(schema.identifier_names)]
+
+
+def read_labelled(
+    path: FilePath,
+    options: ReadOptions,
+    *,
+    target: str | None = None,
+    groups: str | None = None,
+    ignore: Sequence[str] = (),
+    nominal: Sequence[str] = (),
+) -> Labelled:
+    """Read a training table. Columns are given by name or by position from 0."""
+    with open_table(path, options) as source:
+        table, names = read_whole(source), source.names
+    if len(names) < 2:
+        raise InputError(
+            f"{path} has one column only, but features and a label are needed. "
+            "If its separator was not recognised, name it with --sep."
+        )
+    ignored = [find_column(name, names, "--ignore") for name in ignore]
+    categories = [find_column(name, names, "--nominal") for name in nominal]
+    groups = None if groups is None else find_column(groups, names, "--groups")
+    if target is None:
+        filled = (n for n in source.from_labels or names if table[n].null_count < table.num_rows)
+        target, why = choose_target([n for n in filled if n not in (*ignored, groups)] or names)
+        _log.info("The label is %r (%s); --target chooses another.", target, why)
+    else:
+        target = find_column(target, names, "--target")
+    if target in (*ignored, groups):
+        raise InputError(f"{target!r} is the label, so --ignore and --groups cannot name it.")
+
+    y = as_written(table[target], target)
+    table = table.drop_columns(target)
+    written = table.to_pandas(types_mapper=pd.ArrowDtype)
+    aside = {
+        name: Ignored(name, 0, "excluded", "in the labels file") for name in source.from_labels
+    }
+    aside |= {name: Ignored(name, 0, "excluded", "--ignore") for name in ignored}
+    # An identifier is left out anyway, and must be seen for a patient's rows to stay together.
+    aside = {n: c for n, c in aside.items() if n != target and not _identifies(written[n])}
+    if groups is not None:
+        aside[groups] = Ignored(groups, 0, "groups", "--groups")
+    kept = sorted((name for name in table.column_names if name not in aside), key=_natural_order)
+    return Labelled(
+        typed_frame(table.select(kept), source, categories),
+        y.astype("category") if target in source.nominal or target in categories else y,
+        None if groups is None else as_written(table[groups], groups),
+        written,
+        tuple(aside.values()),
+    )
+
+
+def _identifies(column: pd.Series) -> bool:
+    codes, levels = read_levels(column)
+    whole = not any(re.fullmatch(r"-?\d*\.\d+", level) for level in levels)
+    return whole and named_identifier(str(column.name), len(levels), int((codes >= 0).sum()))
+
+
+def _natural_order(name: str) -> tuple[str, str]:
+    """x2 before x10, whatever the case and separators."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name_key(name)), name

@@ -1,0 +1,145 @@
+"""Finding the table among rows of cells: title lines, the header, and rows that do not fit."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, islice, pairwise
+
+from evoforest.errors import InputError
+from evoforest.tables.cells import MISSING_NUMBERS, decimal_marks, looks_numeric, parse_number
+from evoforest.tables.limits import MAX_COLUMNS, check_limit
+from evoforest.tables.source import ReadOptions, Row, Source, text_chunks
+from evoforest.tables.target import names_label
+
+SAMPLE_ROWS = 200
+_SAMPLE_COLUMNS = 60
+
+
+def find_table(rows: Iterator[Row], options: ReadOptions) -> Source:
+    """The table in these rows, none of which is empty."""
+    head = list(islice(rows, SAMPLE_ROWS))
+    if not head:
+        raise InputError("The file holds no table: it is empty, or --skip-rows skips all of it.")
+    sample = [[cell.strip() for cell in cells] for _, cells in head]
+    body = sample[len(sample) // 2 :]
+    width = Counter(map(len, body)).most_common(1)[0][0]
+    check_limit(width, MAX_COLUMNS, "columns")
+    body = [cells for cells in body if len(cells) == width]
+    numeric = [at for at in range(min(width, _SAMPLE_COLUMNS)) if _mostly_numbers(body, at)]
+
+    start = 0 if options.skip_rows else _count_titles(sample, body, numeric)
+    notes = [f"Lines above line {head[start][0]} are skipped as a title."] if start else []
+    first, rest = sample[start], sample[start + 1 :]
+    has_header = _is_header(first, rest, numeric) if options.header is None else options.header
+    if has_header:
+        names = _names(first, body, head[start][0])
+    else:
+        names = [str(position) for position in range(width)]
+        notes.append("There is no header, so columns are numbered from 0 (--header overrides).")
+    marks = decimal_marks(cell for cells in rest for cell in cells[:_SAMPLE_COLUMNS])
+    decimal = options.decimal or (marks.pop() if len(marks) == 1 else None)
+    n_named = max((at + 1 for at, cell in enumerate(first) if cell), default=0)
+    shortest = max(n_named, width) if has_header and len(names) > width else len(names)
+    data = _fitted(chain(head[start + has_header :], rows), len(names), shortest)
+    return Source(
+        names, text_chunks(data, names, options.missing), decimal, has_header, notes=notes
+    )
+
+
+def _is_number(cell: str) -> bool:
+    return looks_numeric(cell.lstrip("<>="))
+
+
+def _is_word(cell: str) -> bool:
+    return cell.lower() not in MISSING_NUMBERS and not _is_number(cell)
+
+
+def _mostly_numbers(rows: list[list[str]], column: int) -> bool:
+    cells = [cells[column] for cells in rows[:40] if cells[column].lower() not in MISSING_NUMBERS]
+    return sum(map(_is_number, cells)) > 0.7 * len(cells)
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def _words_over(cells: list[str], numeric: list[int]) -> int:
+    """How many numeric columns have a word in this row."""
+    return sum(_is_word(cells[at]) for at in numeric if at < len(cells))
+
+
+def _count_titles(sample: list[list[str]], body: list[list[str]], numeric: list[int]) -> int:
+    width, usual = len(body[0]), max(map(_filled, body))
+    for index, (cells, following) in enumerate(pairwise(sample[:50])):
+        header_follows = _words_over(following, numeric) > len(numeric) / 2
+        sparse = _filled(cells) <= usual / 2 and any(map(_is_word, cells))
+        # A thin row of full length that has numbers where they belong is data with gaps.
+        has_data = len(cells) == width and any(_is_number(cells[at]) for at in numeric)
+        thinner = header_follows and _filled(cells) < _filled(following) - 1
+        comment = cells[0].startswith("#") and (header_follows or following[0].startswith("#"))
+        if not ((sparse and not has_data) or thinner or comment):
+            return index
+    return 0 if len(sample) > 50 else len(sample) - 1
+
+
+def _is_header(first: list[str], rest: list[list[str]], numeric: list[int]) -> bool:
+    if rest and len(first) == len(rest[-1]) - 1:
+        first = ["", *first]
+    below = [
+        {row[at] for row in rest if at < len(row)} for at in range(len(first[:_SAMPLE_COLUMNS]))
+    ]
+    recurring = sum(bool(cell) and cell in seen for cell, seen in zip(first, below, strict=False))
+    if not numeric:
+        return recurring <= len(below) / 4
+    n_words = _words_over(first, numeric)
+    if n_words >= len(numeric) / 2:
+        return True
+    # Columns may be named by numbers: positions, wavelengths, days.
+    numbers = [number for cell in first if (number := parse_number(cell)) is not None]
+    rising = all(a < b for a, b in pairwise(numbers)) and len(numbers) > 1
+    if numbers == list(range(len(first))) and recurring < len(below):
+        return True
+    new_label = any(map(names_label, first)) and not any(
+        names_label(cell) and cell in seen for cell, seen in zip(first, below, strict=False)
+    )
+    if new_label or (rising and (n_words or (len(numbers) >= 10 and any(map(_is_word, first))))):
+        return True
+    if n_words:
+        raise InputError(
+            "The first row mixes names and numbers, so it may be a header or data. "
+            "Say which with --header or --no-header."
+        )
+    return False
+
+
+def _names(header: list[str], body: list[list[str]], line: int) -> list[str]:
+    width = len(body[0])
+    if len(header) < width and not any(_filled(cells[len(header) :]) for cells in body):
+        width = len(header)
+    # R's write.table gives the column of row names no header cell.
+    if len(header) == width - 1 and len({cells[0] for cells in body}) == len(body):
+        header = ["", *header]
+    if len(header) < width or _filled(header[width:]):
+        raise InputError(
+            f"The header on line {line} has {len(header)} fields, but the rows have {width}. "
+            "If the header is on a later line, use --skip-rows; if the separator is wrong, --sep."
+        )
+    return [" ".join(name.split()) or f"Unnamed: {at}" for at, name in enumerate(header)]
+
+
+def _fitted(rows: Iterator[Row], width: int, shortest: int) -> Iterator[list[str]]:
+    """Rows of exactly this width. Only empty cells at the end may be added or dropped."""
+    for line, cells in rows:
+        if len(cells) == width:
+            yield cells
+        elif len(cells) >= shortest and not "".join(cells[width:]).strip():
+            yield (cells + [""] * width)[:width]
+        elif not cells[0].startswith("#"):
+            raise ragged_error(line, len(cells), width)
+
+
+def ragged_error(line: int, n_cells: int, width: int) -> InputError:
+    """A row with too few or too many cells cannot be read: its values might be shifted."""
+    return InputError(
+        f"Line {line} has {n_cells} field(s), but the table has {width} columns. Correct or delete "
+        "that line; or, if the file was misjudged, use --sep or --skip-rows."
+    )

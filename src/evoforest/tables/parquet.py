@@ -1,0 +1,37 @@
+"""Parquet files."""
+
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow.parquet import ParquetFile
+
+from evoforest.tables.cells import parse_number
+from evoforest.tables.source import CHUNK_CELLS, ReadOptions, Source, blank_missing
+
+
+def read_parquet(file: IO[bytes], options: ReadOptions) -> Source:
+    """Read batch by batch. Numbers stay numbers; every other type becomes text."""
+    parquet = ParquetFile(file, pre_buffer=False, buffer_size=2**20)
+    fields = list(parquet.schema_arrow)
+    # pandas stores an index that has no name under a private one.
+    names = [
+        f"Unnamed: {at}" if f.name.startswith("__index_level_") else f.name
+        for at, f in enumerate(fields)
+    ]
+    batches = parquet.iter_batches(max(64, CHUNK_CELLS // max(1, len(names))), use_threads=False)
+    chunks = (pa.table([_cells(c, options) for c in batch.columns], names) for batch in batches)
+    nominal = frozenset(field.name for field in fields if pa.types.is_dictionary(field.type))
+    return Source(names, chunks, options.decimal, nominal=nominal)
+
+
+def _cells(column: pa.Array, options: ReadOptions) -> pa.Array:
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        for number in map(parse_number, options.missing):
+            if number is not None:
+                gaps = pc.equal(column.cast(pa.float64(), safe=False), number)
+                column = pc.if_else(gaps, None, column)
+        return column
+    if pa.types.is_nested(column.type) or pa.types.is_boolean(column.type):
+        column = pa.array([None if cell is None else str(cell) for cell in column.to_pylist()])
+    return blank_missing(column.cast(pa.large_string()), options.missing)

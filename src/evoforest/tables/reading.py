@@ -1,0 +1,147 @@
+"""Reading a file as a frame."""
+
+import logging
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evoforest.errors import InputError
+from evoforest.files import FilePath
+from evoforest.tables.cells import odd_cell_notes, plain_numbers, read_numbers
+from evoforest.tables.frames import check_distinct, find_column
+from evoforest.tables.limits import MAX_TABLE_BYTES, check_limit, check_shape
+from evoforest.tables.opening import open_source
+from evoforest.tables.roles import holds_numbers
+from evoforest.tables.samples import join_labels, transpose
+from evoforest.tables.source import ReadOptions, Source
+
+_log = logging.getLogger("evoforest")
+
+
+def read_table(
+    path: FilePath,
+    *,
+    sep: str | None = None,
+    header: bool | None = None,
+    skip_rows: int = 0,
+    sheet: str | None = None,
+    transpose: bool = False,
+    labels: FilePath | None = None,
+    missing: Sequence[str] = (),
+    decimal: str | None = None,
+    encoding: str | None = None,
+    nominal: Sequence[str] = (),
+) -> pd.DataFrame:
+    """Read CSV or other delimited text, ARFF, Excel or Parquet, gzipped or not; `-` is stdin.
+
+    Columns of numbers become numeric. Others stay as written, as do codes such as 007.
+    What was worked out from the file is logged to the `evoforest` logger.
+
+    Parameters
+    ----------
+    sep : one character, or "tab", "space" and so on.
+    header : whether the first row names the columns. Without one they are "0", "1", ...
+    skip_rows : lines to skip at the top.
+    sheet : a workbook's sheet, by name or by position from 0.
+    transpose : the file has features in rows and samples in columns.
+    labels : a second table, whose columns are joined to this one by sample name.
+    missing : further cell values that mean missing, such as "-999".
+    decimal : "." or ",".
+    encoding : of a text file.
+    nominal : columns to read as categories even if they hold numbers.
+    """
+    marks = [missing] if isinstance(missing, str) else [str(mark) for mark in missing]
+    sheet = None if sheet is None else str(sheet)
+    options = ReadOptions(
+        sep, header, skip_rows, sheet, transpose, labels, marks, decimal, encoding
+    )
+    with open_table(path, options) as source:
+        wanted = [nominal] if isinstance(nominal, str) else nominal
+        categories = [find_column(str(name), source.names, "nominal") for name in wanted]
+        return typed_frame(read_whole(source), source, categories)
+
+
+@contextmanager
+def open_table(path: FilePath, options: ReadOptions) -> Iterator[Source]:
+    """Open a table, turned and joined to its labels as the options say."""
+    if options.transpose and options.header is None:
+        options = replace(options, header=True)
+    with open_source(path, options) as source:
+        check_distinct(source.names)
+        if options.transpose:
+            source = transpose(read_whole(source), source)
+        if options.labels is not None:
+            with open_table(options.labels, ReadOptions(missing=options.missing)) as labels:
+                source = join_labels(read_whole(source), source, read_whole(labels))
+        for note in source.notes:
+            _log.info("%s", note)
+        yield source
+
+
+def read_whole(source: Source) -> pa.Table:
+    """All the rows, within the limits."""
+    chunks, n_rows, n_bytes = [], 0, 0
+    for chunk in source.chunks:
+        n_rows += chunk.num_rows
+        n_bytes += chunk.nbytes
+        check_shape(n_rows, len(source.names))
+        check_limit(n_bytes, MAX_TABLE_BYTES, "bytes when unpacked")
+        chunks.append(chunk)
+    if n_rows == 0:
+        raise no_rows_error()
+    return pa.concat_tables(chunks)
+
+
+def no_rows_error() -> InputError:
+    """The file ends after its header."""
+    return InputError("The table has no data rows. If its only line is data, use --no-header.")
+
+
+def typed_frame(table: pa.Table, source: Source, nominal: Collection[str] = ()) -> pd.DataFrame:
+    """The cells as numbers, categories or text."""
+    categories = source.nominal | set(nominal)
+    columns = {
+        name: as_written(cells, name).astype("category")
+        if name in categories
+        else _typed(cells, name, source.decimal)
+        for name, cells in zip(table.column_names, table.columns, strict=True)
+    }
+    return pd.DataFrame(columns, index=pd.RangeIndex(table.num_rows))
+
+
+def as_written(cells: pa.ChunkedArray, name: str) -> pd.Series:
+    """A column as text."""
+    text = pd.StringDtype("pyarrow", na_value=np.nan)
+    return pd.Series(pd.array(cells.cast(pa.large_string()), dtype=text), name=name)
+
+
+def _typed(cells: pa.ChunkedArray, name: str, decimal: str | None) -> Any:
+    if not pa.types.is_large_string(cells.type):
+        return cells.to_numpy()
+    values = plain_numbers(cells)
+    if values is not None and not (decimal == "," and _contains(cells, r"\.")):
+        if not np.array_equal(values, np.floor(values), equal_nan=True):
+            return values
+        # As numbers, 01 would equal 1, and long identifiers would lose their last digits.
+        if _contains(cells, r"^0\d|^\d{16,}$"):
+            return as_written(cells, name)
+        return values.astype(np.int64) if (np.abs(values) < 2**53).all() else values
+    column = as_written(cells, name)
+    if decimal and _contains(cells, r"\d[,.]\d" if decimal == "," else r"\d,\d"):
+        # The schema reads a column alone, but only the whole file tells what 1,234 means.
+        numbers = read_numbers(column, decimal)
+        if holds_numbers(numbers) and not numbers.unreadable.any():
+            for note in odd_cell_notes(name, numbers.n_limits, numbers.n_errors):
+                _log.info("%s", note)
+            return numbers.values
+    return column
+
+
+def _contains(cells: pa.ChunkedArray, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())

@@ -1,0 +1,113 @@
+"""Noticing that a new cohort's columns are not what the model was trained on."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from evoforest.arrays import Floats
+from evoforest.errors import InputError
+from evoforest.tables.cells import cell_text
+from evoforest.tables.frames import listed
+from evoforest.tables.schema import MISSING, UNSEEN, Schema
+
+_ENOUGH = 10
+"""Fewer cells may be unusual patients, not a changed column, and are never refused."""
+_MOST_NAMED = 12
+
+
+class ShiftCheck:
+    """Compares rows with the training data, chunk by chunk, in constant memory."""
+
+    def __init__(self, schema: Schema) -> None:
+        self._schema = schema
+        summaries = [(f.low, f.high, f.mean, f.spread) for f in schema.features]
+        self._low, self._high, self._mean, self._spread = np.reshape(summaries, (-1, 4)).T
+        self._n_rows = 0
+        self._totals = np.zeros((5, len(schema.features)))
+        self._examples: dict[int, Counter[str]] = {}
+
+    def add(self, X: Any, matrix: Floats) -> None:
+        """Count these rows, given as cells and as the schema's encoding of them."""
+        values = matrix[:, self._schema.starts]
+        with np.errstate(all="ignore"):
+            scores = np.clip(np.nan_to_num((values - self._mean) / self._spread), -1e6, 1e6)
+            reach = self._high - self._low
+            far = (values < self._low - reach) | (values > self._high + reach)
+        present, outside = ~np.isnan(values), (values < self._low) | (values > self._high)
+        nominal = [at for at, feature in enumerate(self._schema.features) if feature.levels]
+        cells = self._schema.select(X) if nominal else None
+        for at in nominal:
+            assert cells is not None
+            codes = self._schema.features[at].level_codes(cells.iloc[:, at])
+            present[:, at], outside[:, at] = codes != MISSING, codes == UNSEEN
+            examples = self._examples.setdefault(at, Counter())
+            if len(examples) < _MOST_NAMED:
+                examples.update(map(cell_text, cells.iloc[codes == UNSEEN, at].iloc[:100]))
+        self._n_rows += len(values)
+        self._totals += [part.sum(axis=0) for part in (present, outside, far, scores, scores**2)]
+
+    def conclude(self, *, allow: bool = False) -> list[str]:
+        """A sentence per finding. A column with no familiar value is refused, unless allowed."""
+        shifted, refused, counted = [], [], []
+        for at, feature in enumerate(self._schema.features):
+            n_present, n_outside = map(int, self._totals[:2, at])
+            finding = self._unseen(at) if feature.levels else self._moved(at)
+            if finding:
+                wholly = n_outside == n_present >= _ENOUGH
+                (refused if wholly else shifted).append(f"Column {feature.name!r} {finding}.")
+            n_missing = self._n_rows - n_present
+            if n_missing and (feature.missing == 0 or (n_present == 0 and n_missing >= _ENOUGH)):
+                counted.append(
+                    f"Column {feature.name!r} is missing in {n_missing:,} of {self._n_rows:,} "
+                    f"rows; in training it was missing in {feature.missing:,}."
+                )
+        if refused and not allow:
+            raise InputError(
+                f"{' '.join(_first(refused, 3))} Check units and coding against the training "
+                "table, or use --allow-shift to go on regardless."
+            )
+        return _first(refused + shifted, _MOST_NAMED) + _first(counted, _MOST_NAMED)
+
+    def _unseen(self, at: int) -> str | None:
+        feature = self._schema.features[at]
+        n_present, n_unseen = map(int, self._totals[:2, at])
+        if n_unseen == 0:
+            return None
+        examples = [level for level, _ in self._examples[at].most_common(3)]
+        return (
+            f"has values that the model does not know in {n_unseen:,} of {n_present:,} cells "
+            f"({listed(examples)}; it knows {listed(feature.levels, 4)}); they count as "
+            + ("rare levels" if feature.pooled else "missing")
+        )
+
+    def _moved(self, at: int) -> str | None:
+        feature = self._schema.features[at]
+        n, n_outside, n_far, total, squares = self._totals[:, at].tolist()
+        if n_far or (n >= _ENOUGH and n_outside > n / 4 + n**0.5):
+            return (
+                f"has shifted: {n_outside:,.0f} of {n:,.0f} values lie outside the training range, "
+                f"{feature.low:.6g} to {feature.high:.6g}"
+            )
+        if n < _ENOUGH or feature.spread == 0:
+            return None
+        mean = total / n
+        spread = max(0.0, squares / n - mean**2) ** 0.5
+        # Smaller units can leave skewed values inside the range, but squeezed into one end.
+        squeezed = n >= 30 and 1e-6 < spread < 0.15 and abs(mean) > 0.4
+        if squeezed or abs(mean) > 1 + 3 / n**0.5:
+            now = feature.mean + mean * feature.spread
+            return f"has shifted: its mean is {now:.3g}, against {feature.mean:.3g} in training"
+        return None
+
+
+def check_shift(schema: Schema, X: Any, *, allow: bool = False) -> list[str]:
+    """`ShiftCheck` for a table that is in memory."""
+    check = ShiftCheck(schema)
+    check.add(X, schema.encode(X))
+    return check.conclude(allow=allow)
+
+
+def _first(sentences: list[str], count: int) -> list[str]:
+    more = [f"The same goes for {len(sentences) - count:,} more column(s)."]
+    return sentences if len(sentences) <= count else sentences[:count] + more

@@ -1,0 +1,75 @@
+"""What every file format is read into, and the options that settle how."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evoforest.files import FilePath
+
+CHUNK_CELLS = 500_000
+
+Row = tuple[int, list[str]]
+"""A line number from 1, and the cells of the row that ends on that line."""
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read a table. What is left at its default is worked out from the file."""
+
+    sep: str | None = None
+    header: bool | None = None
+    skip_rows: int = 0
+    sheet: str | None = None
+    transpose: bool = False
+    labels: FilePath | None = None
+    missing: Sequence[str] = ()
+    decimal: str | None = None
+    encoding: str | None = None
+
+
+@dataclass
+class Source:
+    """An open table, to be read once, chunk by chunk."""
+
+    names: list[str]
+    chunks: Iterator[pa.Table]
+    """Cells as written, without surrounding spaces. Only Parquet has columns other than text."""
+    decimal: str | None = None
+    has_header: bool = True
+    nominal: frozenset[str] = frozenset()
+    """Columns that the file declares to be categories."""
+    from_labels: tuple[str, ...] = ()
+    """Columns joined from a file of labels."""
+    notes: list[str] = field(default_factory=list)
+
+
+def text_chunks(
+    rows: Iterable[list[str]], names: list[str], missing: Sequence[str]
+) -> Iterator[pa.Table]:
+    """Rows of equal length as tables of bounded size."""
+    rows = iter(rows)
+    while True:
+        cells: list[str] = []
+        for row in islice(rows, max(64, CHUNK_CELLS // len(names))):
+            cells += row
+        if not cells:
+            return
+        yield grid_table(blank_missing(pa.array(cells, pa.large_string()), missing), names)
+
+
+def grid_table(cells: pa.Array, names: list[str]) -> pa.Table:
+    """A table from its cells, given row after row."""
+    n_rows = len(cells) // len(names)
+    by_column = cells.take(np.arange(len(cells)).reshape(n_rows, -1).T.ravel())
+    return pa.table([by_column.slice(at * n_rows, n_rows) for at in range(len(names))], names)
+
+
+def blank_missing(texts: pa.Array, missing: Sequence[str]) -> pa.Array:
+    """Trim the cells, and blank those that are missing in any kind of column."""
+    texts = pc.utf8_trim_whitespace(texts)
+    marks = ["", "?", *missing, *(f"{mark}{zero}" for mark in missing for zero in (".0", ",0"))]
+    return pc.if_else(pc.is_in(texts, pa.array(marks, texts.type)), None, texts)

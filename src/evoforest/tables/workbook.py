@@ -1,0 +1,54 @@
+"""Excel and OpenDocument workbooks."""
+
+import zipfile
+from typing import IO
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+
+from evoforest.errors import InputError
+from evoforest.tables.cells import cell_text
+from evoforest.tables.frames import listed
+from evoforest.tables.layout import find_table
+from evoforest.tables.limits import MAX_WORKBOOK_BYTES, check_limit
+from evoforest.tables.source import ReadOptions, Source
+
+
+def read_workbook(file: IO[bytes], options: ReadOptions) -> Source:
+    """Read the sheet that the options name, or the only one that holds a table."""
+    try:
+        if zipfile.is_zipfile(file):
+            size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
+            check_limit(size, MAX_WORKBOOK_BYTES, "bytes when unpacked")
+        file.seek(0)
+        sheet = _choose_sheet(CalamineWorkbook.from_filelike(file), options.sheet)
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"The file is not a readable workbook ({error}). Unpack it if it is a zip archive, "
+            "remove its password, or save it as CSV."
+        ) from error
+    top = sheet.start[0] if sheet.start else 0
+    rows = enumerate(([*map(cell_text, row)] for row in sheet.to_python()), start=top + 1)
+    source = find_table(
+        (row for row in rows if row[0] > options.skip_rows and any(row[1])), options
+    )
+    # Numbers arrive with a point, whatever the cells that were typed as text may use.
+    source.decimal = "."
+    return source
+
+
+def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
+    names = workbook.sheet_names
+    if wanted is not None:
+        if wanted in names:
+            return workbook.get_sheet_by_name(wanted)
+        if wanted.isdecimal() and int(wanted) < len(names):
+            return workbook.get_sheet_by_index(int(wanted))
+        raise InputError(f"--sheet: there is no sheet {wanted!r}. The sheets are {listed(names)}.")
+    sheets = [workbook.get_sheet_by_name(name) for name in names]
+    tables = [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1]
+    if len(tables) > 1:
+        raise InputError(
+            f"Several sheets hold a table: {listed([sheet.name for sheet in tables])}. "
+            "Choose one with --sheet."
+        )
+    return tables[0] if tables else max(sheets, key=lambda sheet: sheet.height)
