@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from evoforest.estimators.loading import load as load
     from evoforest.estimators.rfga import RFGAClassifier as RFGAClassifier
     from evoforest.parallel import cluster as cluster
+    from evoforest.report.page import write_report as write_report
     from evoforest.studies.assess import assess as assess
     from evoforest.studies.assess import evaluate as evaluate
     from evoforest.studies.compare import compare as compare
@@ -41,6 +42,7 @@ _MODULE_OF = {
     "find_subclasses": "studies.subclasses",
     "load": "estimators.loading",
     "read_table": "tables.reading",
+    "write_report": "report.page",
 }
 __all__ = list(_MODULE_OF)
 

@@ -1,10 +1,21 @@
 """The one way in which kernels are compiled."""
 
+import hashlib
+import logging
+import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
+from numba.core import event
+from numba.core.caching import FunctionCache
+from numpy.typing import ArrayLike, DTypeLike
+
+from evoforest.arrays import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,7 +27,76 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
         compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
         # Numba raises this when it finds no writable folder; the kernel then lives in memory.
         with suppress(RuntimeError):
-            compiled.enable_caching()
+            compiled._cache = _KernelCache(function)
         return cast(Function, compiled)
 
     return decorate
+
+
+def inlined(function: Function) -> Function:
+    """Compile a step that only kernels call. It counts no references, so it cannot allocate."""
+    compile_step = numba.njit(
+        error_model="numpy",
+        forceinline=True,
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+        _nrt=False,
+    )
+    return cast(Function, compile_step(function))
+
+
+def kernel_input(values: ArrayLike, dtype: DTypeLike) -> Array:
+    """A read-only C-ordered view. Numba would compile again for each other kind of array."""
+    array = np.ascontiguousarray(values, dtype)
+    view = array.view() if array.flags.aligned else array.copy()
+    view.flags.writeable = False
+    return view
+
+
+class _KernelCache(FunctionCache):
+    """Numba's cache watches only the kernel's own file; this one also watches its callees."""
+
+    def _index_key(self, sig: Any, codegen: Any) -> tuple[Any, ...]:
+        return (*super()._index_key(sig, codegen), _source_digest(self._py_func.__module__))
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        # A full disk should cost the next run some time, not this run its result.
+        with suppress(OSError):
+            super().save_overload(sig, data)
+
+
+@cache
+def _source_digest(module_name: str) -> str:
+    """Hash a module, and the constants, named tuples and compiled code that it imports."""
+    module = sys.modules[module_name]
+    digest = hashlib.sha256(Path(str(module.__file__)).read_bytes())
+    package = module_name.partition(".")[0] + "."
+    for name, value in sorted(vars(module).items()):
+        if name.isupper() and isinstance(value, int | float):
+            digest.update(repr(value).encode())
+        elif hasattr(value, "__wrapped__") or hasattr(value, "_fields"):
+            origin = str(value.__module__)
+            if origin != module_name and origin.startswith(package):
+                digest.update(_source_digest(origin).encode())
+    return digest.hexdigest()
+
+
+class _AnnounceCompilation(event.Listener):
+    """Explains the wait, once, when one of our kernels is not in the cache."""
+
+    announced = False
+
+    def on_start(self, compilation: event.Event) -> None:
+        origin = str(compilation.data["dispatcher"].py_func.__module__)
+        if not self.announced and origin.startswith("evoforest."):
+            self.announced = True
+            logging.getLogger("evoforest").info(
+                "Compiling for this machine, which takes up to half a minute. "
+                "Later runs reuse the result if it can be stored."
+            )
+
+    def on_end(self, compilation: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _AnnounceCompilation())

@@ -53,7 +53,7 @@ def compare(
         Splits per table. Each holds out a stratified fifth, and keeps groups and copies together.
     protocol
         `"rfga"` or `"garf"` adds that paper's methods and uses its size of test set. An entry of
-        `methods` replaces the protocol's method of the same name.
+        `methods` replaces the protocol's method of the same name, or drops it if it is None.
     metric
         What the summary and the tests look at. The cells hold every metric.
     out

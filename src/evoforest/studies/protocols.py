@@ -70,6 +70,9 @@ def entrants(methods: Mapping[str, Any] | Sequence[str], protocol: str | None) -
         methods = {name: name for name in names}
     estimators = {} if protocol is None else _protocol(protocol).methods()
     for name, method in methods.items():
+        if method is None and name in estimators:
+            del estimators[name]
+            continue
         estimator = _named(method) if isinstance(method, str) else method
         is_classifier = all(hasattr(estimator, need) for need in ("fit", "predict", "get_params"))
         if not is_classifier or isinstance(estimator, type):

@@ -29,7 +29,8 @@ def read_delimited(lines: Iterator[str], options: ReadOptions) -> Source:
         separator = _SEPARATORS.get(options.sep, options.sep.replace("\\t", "\t"))
         if len(separator) != 1 or separator in "\"'\r\n":
             raise InputError(f"--sep takes one character, or one of {', '.join(_SEPARATORS)}.")
-    return find_table(split_rows(chain(head, lines), separator, quote, options.skip_rows), options)
+    rows = split_rows(chain(head, lines), separator, quote, options.skip_rows)
+    return find_table(rows, options, tabbed=separator == "\t")
 
 
 def split_rows(lines: Iterable[str], separator: str, quote: str, skipped: int = 0) -> Iterator[Row]:

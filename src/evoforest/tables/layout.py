@@ -14,8 +14,8 @@ SAMPLE_ROWS = 200
 _SAMPLE_COLUMNS = 60
 
 
-def find_table(rows: Iterator[Row], options: ReadOptions) -> Source:
-    """The table in these rows, none of which is empty."""
+def find_table(rows: Iterator[Row], options: ReadOptions, *, tabbed: bool = False) -> Source:
+    """The table in these rows, none of which is empty. Tabs may have been doubled to align it."""
     head = list(islice(rows, SAMPLE_ROWS))
     if not head:
         raise InputError("The file holds no table: it is empty, or --skip-rows skips all of it.")
@@ -39,7 +39,7 @@ def find_table(rows: Iterator[Row], options: ReadOptions) -> Source:
     decimal = options.decimal or (marks.pop() if len(marks) == 1 else None)
     n_named = max((at + 1 for at, cell in enumerate(first) if cell), default=0)
     shortest = max(n_named, width) if has_header and len(names) > width else len(names)
-    data = _fitted(chain(head[start + has_header :], rows), len(names), shortest)
+    data = _fitted(chain(head[start + has_header :], rows), len(names), shortest, tabbed)
     return Source(
         names, text_chunks(data, names, options.missing), decimal, has_header, notes=notes
     )
@@ -126,13 +126,15 @@ def _names(header: list[str], body: list[list[str]], line: int) -> list[str]:
     return [" ".join(name.split()) or f"Unnamed: {at}" for at, name in enumerate(header)]
 
 
-def _fitted(rows: Iterator[Row], width: int, shortest: int) -> Iterator[list[str]]:
+def _fitted(rows: Iterator[Row], width: int, shortest: int, tabbed: bool) -> Iterator[list[str]]:
     """Rows of exactly this width. Only empty cells at the end may be added or dropped."""
     for line, cells in rows:
         if len(cells) == width:
             yield cells
         elif len(cells) >= shortest and not "".join(cells[width:]).strip():
             yield (cells + [""] * width)[:width]
+        elif tabbed and _filled(cells) == width:
+            yield [cell for cell in cells if cell]
         elif not cells[0].startswith("#"):
             raise ragged_error(line, len(cells), width)
 

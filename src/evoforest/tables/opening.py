@@ -8,9 +8,8 @@ import sys
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from pathlib import Path
 from typing import IO, cast
 
 import pyarrow as pa
@@ -40,9 +39,7 @@ def open_source(path: FilePath, options: ReadOptions) -> Iterator[Source]:
 
 def _seekable(path: FilePath, stack: ExitStack) -> IO[bytes]:
     piped = str(path) == "-"
-    file: IO[bytes] = stack.enter_context(
-        nullcontext(sys.stdin.buffer) if piped else Path(path).open("rb")
-    )
+    file: IO[bytes] = sys.stdin.buffer if piped else stack.enter_context(open(path, "rb"))  # noqa: PTH123, SIM115
     if piped or not file.seekable():
         pipe, file = file, stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         shutil.copyfileobj(pipe, file)

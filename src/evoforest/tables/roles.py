@@ -155,7 +155,10 @@ def _by_name(feature: Feature, matrix: Floats, index: int) -> Feature | Ignored:
     if identifiers.may_name_identifier(name):
         values = matrix[~np.isnan(matrix[:, index]), index]
         whole = (values == np.floor(values)).all()
-        if whole and identifiers.named_identifier(name, len(np.unique(values)), len(values)):
+        counts = np.unique(values, return_counts=True)[1]
+        # A count of the word "patient" in texts, or of patients per day, piles up on one value.
+        spread_out = counts.max() <= max(1, 0.35 * len(values))
+        if whole and spread_out and identifiers.named_identifier(name, len(counts), len(values)):
             return _identifier(name, position, "by its name")
     return feature
 

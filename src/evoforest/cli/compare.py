@@ -1,0 +1,143 @@
+"""`evoforest compare`."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument
+
+from evoforest.cli import options, terminal
+from evoforest.cli.options import option
+from evoforest.errors import InputError
+
+if TYPE_CHECKING:
+    from evoforest.studies.comparison import Comparison
+
+_PAGE = "comparison.html"
+
+Tables = Annotated[list[Path], Argument(metavar="DATA...", help="One or more tables.")]
+Methods = Annotated[
+    list[str] | None,
+    option(
+        "--method",
+        "NAME",
+        None,
+        "A method of fit, or package.module:Class. Repeatable. By default auto and forest.",
+    ),
+]
+Repeats = Annotated[int, option("--repeats", "N", None, "Splits per table.", min=1, max=10_000)]
+Protocol = Annotated[
+    str | None, option("--protocol", "rfga|garf", None, "Add a paper's methods; split as it did.")
+]
+Metric = Annotated[
+    str,
+    option("--metric", "NAME", None, "accuracy, balanced_accuracy, roc_auc, brier or majority_accuracy."),
+]
+Folder = Annotated[
+    Path, option("--out", "DIR", None, "For the page, the CSV files and the finished cells.")
+]
+
+
+@options.reads_tables
+def compare(
+    data: Tables,
+    method: Methods = None,
+    repeats: Repeats = 10,
+    protocol: Protocol = None,
+    metric: Metric = "accuracy",
+    out: Folder = Path("comparison"),
+    target: options.Target = None,
+    groups: options.Groups = None,
+    ignore: options.Ignore = None,
+    nominal: options.Nominal = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    json: options.Json = False,
+    *,
+    reading: Any,
+) -> None:
+    """Compare methods on the same splits. Run it again to resume."""
+    from evoforest.parallel import cluster
+    from evoforest.report.comparison import write_comparison
+    from evoforest.studies import compare as study
+    from evoforest.tables.labelled import read_labelled
+
+    _refuse_to_overwrite([*data, *filter(None, [reading.labels])], out)
+    methods = method or ([] if protocol else ["auto", "forest"])
+    if any(":" in name for name in methods):
+        # Last, so that a stray file in this folder cannot stand in for an installed library.
+        sys.path.append(str(Path.cwd()))
+    tables = {}
+    for name, path in zip(_table_names(data), data, strict=True):
+        try:
+            table = read_labelled(
+                path, reading, target=target, groups=groups, ignore=ignore or (), nominal=nominal or ()
+            )
+        except InputError as error:
+            raise InputError(f"Table {name!r}: {error}") from None
+        tables[name] = (table.X, table.y, table.groups)
+    with nullcontext() if scheduler is None else cluster(scheduler), _progress_bar() as progress:
+        comparison = study.compare(
+            methods,
+            tables,
+            repeats=repeats,
+            protocol=protocol,
+            metric=metric,
+            random_state=seed,
+            out=out,
+            n_jobs=jobs,
+            progress=progress,
+        )
+    if len(comparison.failures) == len(comparison.cells):
+        raise InputError(f"Every cell failed. The first: {comparison.failures['error'].iloc[0]}")
+    write_comparison(comparison, out / _PAGE)
+    if json:
+        terminal.print_json({**comparison.to_dict(), "page": str(out / _PAGE)})
+    else:
+        _print(comparison)
+    terminal.note(f"Wrote {out / _PAGE} and the CSV files beside it.")
+
+
+def _table_names(paths: list[Path]) -> list[str]:
+    """Bare file names, or whole paths if those would clash."""
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("A table is given twice, and the tests would count it twice.")
+    names = [Path(path.name.removesuffix(".gz")).stem for path in paths]
+    return names if len(set(names)) == len(names) else [str(path) for path in paths]
+
+
+def _refuse_to_overwrite(inputs: list[Path], out: Path) -> None:
+    from evoforest.studies.comparison import CSV_FILES
+
+    for output in (out / name for name in (*CSV_FILES, _PAGE)):
+        if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+            raise InputError(f"The study would overwrite its input {output}. Give another --out.")
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None]]:
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, disable=not sys.stderr.isatty()) as bar:
+        task = bar.add_task("Cells", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def _print(comparison: "Comparison") -> None:
+    from evoforest.studies import comparison_text as wording
+
+    terminal.out(f"Test {wording.metric_label(comparison)}, mean ± SD")
+    for table in wording.score_table(comparison), wording.pair_table(comparison):
+        if len(table):
+            terminal.print_table(list(table.columns), table.to_numpy().tolist())
+            terminal.out()
+    for sentence in wording.verdict(comparison):
+        terminal.out(sentence)
+    if failed := len(comparison.failures):
+        terminal.out(f"{failed} of {len(comparison.cells)} cells failed; cells.csv has the errors.")

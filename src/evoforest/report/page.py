@@ -1,0 +1,227 @@
+"""The HTML report on one model."""
+
+import platform
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+from matplotlib.axes import Axes
+
+from evoforest.errors import InputError
+from evoforest.estimators.base import BaseClassifier
+from evoforest.files import FilePath, check_writable
+from evoforest.models.fitted import FittedModel
+from evoforest.report import curves, insight_plots, performance_plots
+from evoforest.report.figures import COLOURS, inline_figure
+from evoforest.report.html import write_page
+from evoforest.report.privacy import shown_count
+from evoforest.studies import verdict
+from evoforest.studies.assessment import Assessment
+from evoforest.studies.held_out import SMALLEST_GROUP
+from evoforest.studies.importance import MOST_FEATURES
+from evoforest.studies.intervals import CROSS_VALIDATION_INFLATION
+from evoforest.studies.metrics import METRIC_NAMES, RATE_NAMES
+from evoforest.studies.outer_folds import quietly
+from evoforest.studies.subclasses import SubclassStudy, study_subclasses
+from evoforest.tables.leaks import find_leaks
+from evoforest.tables.training import Prepared, prepare, prepare_cohort
+
+_MOST_MAPS = 24
+_LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "lightgbm")
+
+
+def write_report(
+    path: FilePath,
+    model: Any,
+    X: Any,
+    y: Any,
+    groups: Any = None,
+    *,
+    assessment: Assessment | None = None,
+    subclasses: SubclassStudy | None = None,
+    sample_weight: Any = None,
+    title: str | None = None,
+    notes: Sequence[str] = (),
+    n_jobs: int | None = None,
+) -> SubclassStudy:
+    """Write one self-contained page that shows no individual, and return its subclass study.
+
+    Parameters
+    ----------
+    model : classifier
+        If it is one of ours and fitted, the page also shows its search and its members.
+    X, y, groups, sample_weight
+        The table that was assessed: the training rows, or the new cohort.
+    assessment : Assessment
+        From `assess` or `evaluate` on that table. Without one the page says nothing of performance.
+    subclasses : SubclassStudy
+        From `find_subclasses`, if it has been run already.
+    title, notes
+        A heading, such as the file's name, and sentences on how the file was read.
+    """
+    check_writable(path)
+    fitted = getattr(model, "model_", None) if isinstance(model, BaseClassifier) else None
+    is_cohort = assessment is not None and not assessment.n_folds
+    with quietly():
+        if is_cohort and fitted:
+            data, rows = prepare_cohort(
+                fitted.schema, fitted.classes, X, y, groups=groups, sample_weight=sample_weight
+            )
+            prepared = Prepared(fitted.schema, fitted.classes, fitted.positive, data, rows)
+        else:
+            prepared = prepare(X, y, groups=groups, sample_weight=sample_weight)
+    if assessment and not np.isin(assessment.rows, prepared.rows).all():
+        raise InputError("The assessment is of other rows. Pass the X and y that it was given.")
+    if subclasses is None:
+        index = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(y))
+        subclasses = study_subclasses(prepared, index, assessment.seed if assessment else 0, n_jobs)
+    target = getattr(y, "name", None)
+    warnings = list(assessment.warnings) if assessment else find_leaks(prepared)
+    write_page(
+        path,
+        "report.html",
+        title=title or (f"Predicting {target}" if target else "Classification report"),
+        method=type(model).__name__,
+        is_cohort=is_cohort,
+        warnings=warnings,
+        data=_data_section(prepared, fitted),
+        notes=[note for note in dict.fromkeys([*notes, *prepared.notes]) if note not in warnings],
+        performance=assessment and _performance_section(assessment),
+        importance=assessment and _importance_section(assessment),
+        subclasses=_subclass_section(subclasses, assessment),
+        search=_search_section(model, fitted),
+        libraries={"Python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
+        **_TEMPLATE_HELPERS,
+    )
+    return subclasses
+
+
+def _number(value: float) -> str:
+    """Three significant digits, without an exponent at everyday sizes."""
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}"
+
+
+_TEMPLATE_HELPERS = {
+    "colours": COLOURS,
+    "format_range": verdict.format_range,
+    "format_value": verdict.format_value,
+    "inflation": CROSS_VALIDATION_INFLATION,
+    "metric_names": METRIC_NAMES,
+    "most_features": MOST_FEATURES,
+    "number": _number,
+    "rate_names": RATE_NAMES,
+    "shown_count": shown_count,
+    "smallest_group": SMALLEST_GROUP,
+}
+
+
+def _data_section(prepared: Prepared, fitted: FittedModel | None) -> dict[str, Any]:
+    data, features = prepared.dataset, prepared.schema.features
+    gaps = np.isnan(data.matrix[:, data.column_of.searchsorted(np.arange(len(features)))])
+    missing = pd.Series(gaps.mean(axis=0), [feature.name for feature in features])
+    return {
+        "n_rows": data.n_rows,
+        "n_groups": data.n_groups,
+        "weighted": bool((data.weights != 1).any()),
+        "classes": [
+            {"name": str(name), "rows": int(rows.sum()), "groups": len(np.unique(data.groups[rows]))}
+            for label, name in enumerate(prepared.classes)
+            for rows in [data.labels == label]
+        ],
+        "numbers": [feature.name for feature in features if feature.kind == "number"],
+        "nominals": [feature.name for feature in features if feature.kind == "nominal"],
+        "missing_cells": float(gaps.mean()) if features else 0.0,
+        "missing": missing[missing > 0].sort_values(ascending=False, kind="stable").to_dict(),
+        "ignored": (fitted or prepared).schema.ignored,
+    }
+
+
+def _performance_section(assessment: Assessment) -> dict[str, Any]:
+    def figure(plot: Callable[[Assessment, Axes], Axes], *size: tuple[float, float]) -> Markup:
+        return inline_figure(partial(plot, assessment), *size)
+
+    summary = assessment.to_dict()
+    n_classes = min(len(assessment.classes), performance_plots.MOST_CONFUSED_CLASSES)
+    confusion_size = (9.4, 2.2 + 0.3 * n_classes) if n_classes > 6 else (4.4, 3.6)
+    n_curves = len(curves.drawable_classes(assessment.outcomes))
+    section = {
+        "summary": summary,
+        "design": verdict.design(summary),
+        "verdict": verdict.verdict(summary),
+        "confusion": figure(performance_plots.plot_confusion, confusion_size),
+        "wide_confusion": n_classes > 6,
+        "classes_left_off": len(assessment.classes) - n_classes,
+        "calibration": figure(performance_plots.plot_calibration),
+        "risks": figure(performance_plots.plot_risk_distribution),
+        "roc": n_curves and figure(performance_plots.plot_roc),
+        "precision_recall": n_curves and figure(performance_plots.plot_precision_recall),
+        "only_weakest_named": n_curves > performance_plots.MOST_NAMED_CURVES,
+        "decision": None,
+    }
+    if n_curves and assessment.outcomes.positive is not None:
+        section["decision"] = figure(performance_plots.plot_decision_curve)
+        section["thresholds"] = curves.threshold_table(assessment).to_dict("index")
+    return section
+
+
+def _importance_section(assessment: Assessment) -> dict[str, Any] | None:
+    table = assessment.importance
+    if table is None:
+        return None
+    shown = min(len(table), insight_plots.TOP_FEATURES)
+    draw = partial(insight_plots.plot_importance, assessment)
+    return {"plot": inline_figure(draw, (9.4, 1.0 + 0.21 * shown)), "shown": shown}
+
+
+def _subclass_section(study: SubclassStudy, assessment: Assessment | None) -> dict[str, Any]:
+    mapped = [found for found in study.findings.values() if found.structure]
+    mapped.sort(key=lambda found: not found.subclasses)
+    maps = {
+        found.name: inline_figure(
+            partial(insight_plots.plot_subclasses, study, found.name),
+            (3.5, 3.0) if found.subclasses else (2.2, 1.7),
+        )
+        for found in mapped[:_MOST_MAPS]
+    }
+    sensitivity = {}
+    if assessment:
+        outcomes = assessment.outcomes
+        right = assessment.decisions == outcomes.labels
+        names = study.labels.to_numpy()[assessment.rows]
+        for subclass in (subclass for found in mapped for subclass in found.subclasses):
+            if outcomes.count_groups(rows := names == subclass.name) >= SMALLEST_GROUP:
+                sensitivity[subclass.name] = np.average(right[rows], weights=outcomes.weights[rows])
+    return {"study": study, "maps": maps, "sensitivity": sensitivity}
+
+
+def _search_section(model: Any, fitted: FittedModel | None) -> dict[str, Any]:
+    details = fitted.details if fitted else {}
+    history, board = details.get("history"), details.get("leaderboard", [])
+    members = sorted((row for row in board if row["weight"] > 0), key=lambda row: -row["weight"])
+    settings = fitted.settings if fitted else model.get_params(deep=False)
+    return {
+        "plot": history and inline_figure(partial(insight_plots.plot_evolution, model), (4.4, 3.1)),
+        "history": history,
+        "stopped": details.get("stopped"),
+        "genes": details.get("genes", {}),
+        "members": [row | {"decomposed": _is_decomposed(row)} for row in members],
+        "n_candidates": len(board),
+        "n_decomposed": sum(map(_is_decomposed, board)),
+        "summary": details.get("summary"),
+        # Other values, such as a pool of estimators or fixed splits, could hold rows.
+        "settings": {
+            name: value
+            for name, value in settings.items()
+            if isinstance(value, str | int | float | np.number | None)
+        },
+        "seed": fitted.seed if fitted else None,
+        "version": fitted.version if fitted else None,
+    }
+
+
+def _is_decomposed(candidate: dict[str, Any]) -> bool:
+    return max(candidate.get("subclasses") or [1]) > 1

@@ -1,0 +1,181 @@
+"""Plots of held-out predictions. Each takes an `Assessment` and axes, and returns the axes."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.ticker import PercentFormatter
+
+from evoforest.report import curves
+from evoforest.report.figures import COLOURS, GREY, INK, PALE, axes_or_new, literal
+from evoforest.report.privacy import shown_count
+from evoforest.studies.assessment import Assessment
+from evoforest.studies.held_out import SMALLEST_GROUP
+
+MOST_CONFUSED_CLASSES = 30
+MOST_NAMED_CURVES = 5
+
+_ROLES: dict[str, tuple[str, dict[str, Any]]] = {
+    "estimate": ("This model", {"color": COLOURS[0], "linewidth": 2.0, "zorder": 3}),
+    "baseline": ("Default forest", {"color": COLOURS[1], "linewidth": 1.1, "linestyle": "--"}),
+    "logistic": ("Logistic regression", {"color": GREY, "linewidth": 1.1, "linestyle": ":"}),
+}
+_GUIDE: dict[str, Any] = {"color": PALE, "linewidth": 1.2, "zorder": 0}
+_SHADES = LinearSegmentedColormap.from_list("shades", ["#f7fafb", COLOURS[0]])
+_UNIT = (-0.02, 1.02)
+
+
+def plot_confusion(assessment: Assessment, ax: Axes | None = None) -> Axes:
+    """Rows by actual and predicted class, shaded by their share of the actual class."""
+    ax = axes_or_new(ax)
+    counts, groups = curves.confusion(assessment)
+    outcomes = assessment.outcomes
+    kept = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:MOST_CONFUSED_CLASSES])
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    shares[(groups > 0) & (groups < SMALLEST_GROUP)] = 0.1
+    size = float(np.clip(60 / len(kept), 7.5, 14))
+    for y, actual in enumerate(kept):
+        if 0 < outcomes.count_groups(outcomes.labels == actual) < SMALLEST_GROUP:
+            shares[actual] = np.nan
+            ax.text(len(kept) / 2, y + 0.5, "too few to show", ha="center", va="center", c=GREY)
+            continue
+        for x, called in enumerate(kept):
+            if counts[actual, called] or len(kept) <= 4:
+                text = shown_count(counts[actual, called], groups[actual, called])
+                colour = "white" if shares[actual, called] > 0.55 else INK
+                ax.text(x + 0.5, y + 0.5, text, ha="center", va="center", size=size, c=colour)
+    shown = shares[np.ix_(kept, kept)]
+    ax.pcolormesh(shown, cmap=_SHADES, vmin=0, vmax=1, edgecolors="white", linewidth=1)
+    names = [literal(assessment.class_names[label], 28 if len(kept) > 6 else 16) for label in kept]
+    slanted = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    crowded = max(map(len, names)) * len(names) > (36 if len(kept) <= 6 else 90)
+    ax.set_xticks(np.arange(len(kept)) + 0.5, names, **(slanted if crowded else {}))
+    ax.set_yticks(np.arange(len(kept)) + 0.5, names)
+    ax.set(xlabel="Predicted", ylabel="Actual", ylim=(len(kept), 0), frame_on=False)
+    ax.tick_params(length=0)
+    return ax
+
+
+def plot_roc(assessment: Assessment, ax: Axes | None = None) -> Axes:
+    """The ROC curve beside the baselines'; above two classes, each class against the rest."""
+    ax = axes_or_new(ax)
+    ax.plot([0, 1], [0, 1], **_GUIDE)
+    for calls, style in _ranking_curves(assessment, "roc_auc"):
+        ax.plot([1, *calls.false_positive_rate, 0], [1, *calls.sensitivity, 0], **style)
+    ax.set(xlabel="False positive rate (1 - specificity)", ylabel=_of("Sensitivity", assessment))
+    return _finished(ax, "lower right")
+
+
+def plot_precision_recall(assessment: Assessment, ax: Axes | None = None) -> Axes:
+    """Precision against recall, for the same curves as `plot_roc`."""
+    ax = axes_or_new(ax)
+    for calls, style in _ranking_curves(assessment, "average_precision"):
+        precision = [calls.prevalence, *calls.precision]
+        ax.plot([1, *calls.sensitivity, 0], [*precision, precision[-1]], **style)
+        if assessment.outcomes.positive is not None:
+            ax.axhline(calls.prevalence, **_GUIDE)
+    ax.set(xlabel=_of("Recall", assessment), ylabel="Precision")
+    return _finished(ax, "best")
+
+
+def plot_calibration(assessment: Assessment, ax: Axes | None = None) -> Axes:
+    """Observed against predicted probability, with 95% intervals."""
+    ax = axes_or_new(ax)
+    ax.plot([0, 1], [0, 1], **_GUIDE)
+    for role, (name, style) in _roles(assessment, "estimate", "baseline"):
+        probabilities = assessment.predicted[role].probabilities
+        risk, observed, low, high = curves.calibration_points(assessment.outcomes, probabilities).T
+        ax.plot(risk, observed, label=name, marker="o", markersize=2.4 * style["linewidth"], **style)
+        if role == "estimate":
+            ax.vlines(risk, low, high, color=style["color"], linewidth=1, alpha=0.5)
+    if assessment.outcomes.positive is None:
+        ax.set(xlabel="Probability of the most probable class", ylabel="Share that is right")
+    else:
+        ax.set(xlabel=_of("Predicted risk", assessment), ylabel="Observed share")
+    return _finished(ax, "upper left")
+
+
+def plot_risk_distribution(assessment: Assessment, ax: Axes | None = None) -> Axes:
+    """The spread of predicted risk by outcome; above two classes, of confidence by correctness."""
+    ax = axes_or_new(ax)
+    outcomes, event = assessment.outcomes, assessment.outcomes.positive
+    risks, happened = outcomes.forecast(assessment.probabilities)
+    sides = [("Right", happened), ("Wrong", ~happened)]
+    if event is not None:
+        names = [f"Actually {literal(name, 24)}" for name in assessment.class_names]
+        sides = [(names[1 - event], ~happened), (names[event], happened)]
+    for (name, rows), colour in zip(sides, COLOURS, strict=False):
+        if outcomes.count_groups(rows) >= SMALLEST_GROUP:
+            heights, edges = curves.risk_histogram(outcomes, risks, rows)
+            ax.stairs(heights, edges, fill=True, color=colour, alpha=0.25, linewidth=0)
+            ax.stairs(heights, edges, color=colour, linewidth=1.4, label=name)
+    xlabel = "Probability of the most probable class" if event is None else "Predicted risk"
+    ax.set(xlabel=_of(xlabel, assessment), ylabel="Share of rows per 5 points", xlim=_UNIT)
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    return _with_legend(ax, "upper center")
+
+
+def plot_decision_curve(assessment: Assessment, ax: Axes | None = None) -> Axes:
+    """The net benefit of acting at each risk threshold. Two classes only."""
+    grid = np.arange(1, 96) / 100
+    prevalence = curves.event_calls(assessment, grid).prevalence
+    ax = axes_or_new(ax)
+    for role, (name, style) in _roles(assessment, "estimate", "baseline"):
+        calls = curves.event_calls(assessment, grid, role)
+        ax.plot([0, *calls.thresholds], [prevalence, *calls.net_benefit], label=name, **style)
+    everyone = prevalence - (1 - prevalence) * grid / (1 - grid)
+    ax.plot([0, *grid], [prevalence, *everyone], color=GREY, linewidth=1, label="Act on all")
+    ax.axhline(0, color=INK, linewidth=0.8, label="Act on none")
+    ax.set(xlabel=_of("Threshold on the risk", assessment), ylabel="Net benefit")
+    ax.set(xlim=_UNIT, ylim=(-0.12 * prevalence, 1.08 * prevalence))
+    return _with_legend(ax, "best")
+
+
+def _ranking_curves(
+    assessment: Assessment, metric: str
+) -> Iterator[tuple[curves.Calls, dict[str, Any]]]:
+    outcomes = assessment.outcomes
+    labels = curves.drawable_classes(outcomes)
+    if outcomes.positive is not None:
+        summary = assessment.to_dict()
+        for role, (name, style) in _roles(assessment, *_ROLES) if labels else ():
+            calls = curves.ranking_curve(outcomes, assessment.predicted[role].probabilities, *labels)
+            yield calls, style | {"label": f"{name} ({summary[role][metric]['value']:.3f})"}
+        return
+    found = {k: curves.ranking_curve(outcomes, assessment.probabilities, k) for k in labels}
+    if len(labels) > MOST_NAMED_CURVES:
+        labels.sort(key=lambda k: found[k].roc_area)
+    for place, label in enumerate(labels):
+        style = {"color": "#c3cbd1", "linewidth": 0.8, "zorder": 1}
+        if place < MOST_NAMED_CURVES:
+            # A legend skips labels that start with an underscore.
+            name = " " + literal(assessment.class_names[label], 26)
+            style = {"color": COLOURS[place], "linewidth": 1.5, "label": name}
+        yield found[label], style
+
+
+def _roles(assessment: Assessment, *roles: str) -> list[tuple[str, tuple[str, dict[str, Any]]]]:
+    return [(role, _ROLES[role]) for role in roles if role in assessment.predicted]
+
+
+def _of(label: str, assessment: Assessment) -> str:
+    event = assessment.outcomes.positive
+    if event is None:
+        return label
+    link = "of" if label.endswith("risk") else "for"
+    return f"{label} {link} '{literal(assessment.class_names[event], 22)}'"
+
+
+def _finished(ax: Axes, corner: str) -> Axes:
+    ax.set(xlim=_UNIT, ylim=_UNIT)
+    return _with_legend(ax, corner)
+
+
+def _with_legend(ax: Axes, corner: Any) -> Axes:
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(loc=corner)
+    else:
+        ax.text(0.5, 0.5, "Too few patients to show", ha="center", c=GREY, transform=ax.transAxes)
+    return ax

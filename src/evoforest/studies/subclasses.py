@@ -1,0 +1,244 @@
+"""Are there kinds within a class? Finds them, describes them, and says when there are none."""
+
+from dataclasses import dataclass
+from html import escape
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from evoforest.arrays import Bools, Floats, Ints
+from evoforest.parallel import ordered_map, single_threaded_blas
+from evoforest.studies.held_out import SMALLEST_GROUP
+from evoforest.studies.intervals import CROSS_VALIDATION_INFLATION, Estimate, Resampling, Statistic
+from evoforest.studies.metrics import row_briers
+from evoforest.studies.structure import FEWEST_GROUPS, Structure, find_structure
+from evoforest.studies.verdict import format_interval
+from evoforest.tables.dataset import Dataset
+from evoforest.tables.schema import Schema
+from evoforest.tables.training import Prepared, prepare
+from evoforest.trees.forest import TreeSettings, grow_forest
+from evoforest.trees.ranking import rank_features
+
+_MARKERS = 4
+_LEAST_MARKER_EFFECT = 0.5
+_FOREST_ROWS = 3000
+_FOREST_TREES = 200
+
+
+class Marker(NamedTuple):
+    """A feature that tells a subclass from the rest of its class."""
+
+    name: str
+    inside: float
+    outside: float
+    """The means in the subclass and in the rest; shares, if `is_level`."""
+    is_level: bool
+
+
+@dataclass(frozen=True)
+class Subclass:
+    name: str
+    n_rows: int
+    n_groups: int
+    stability: float
+    recognised: float
+    """The share of its rows that a forest puts in this subclass, out of bag."""
+    markers: list[Marker]
+
+
+@dataclass(frozen=True, eq=False)
+class ClassFinding:
+    """What was found in one class."""
+
+    name: str
+    rows: Ints
+    """The input positions of the class's rows."""
+    groups: Ints
+    structure: Structure | None
+    """The best split with its evidence; None if the class is too small or uniform to examine."""
+    subclasses: list[Subclass]
+    """Empty unless the evidence convinces."""
+
+    @property
+    def n_groups(self) -> int:
+        return len(np.unique(self.groups))
+
+    @property
+    def conclusion(self) -> str:
+        if self.subclasses:
+            return f"{len(self.subclasses)} subclasses"
+        if self.n_groups < FEWEST_GROUPS:
+            return "Too few to tell"
+        return "No evidence of subclasses"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SubclassStudy:
+    """The subclasses of every class. `print` it for a summary."""
+
+    findings: dict[str, ClassFinding]
+    labels: pd.Series
+    """Each input row's subclass, such as "sick:2", or its class where that has none."""
+    brier_change: Estimate | None
+    """A forest's out-of-bag Brier score on the subclasses minus that on the plain classes."""
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The number of subclasses in each class; 1 where there is no evidence of more."""
+        return {name: len(found.subclasses) or 1 for name, found in self.findings.items()}
+
+    @property
+    def verdict(self) -> str:
+        split = [f"{count} in '{name}'" for name, count in self.counts.items() if count > 1]
+        if all(found.n_groups < FEWEST_GROUPS for found in self.findings.values()):
+            return f"No class has the {FEWEST_GROUPS} independent cases that a search for subclasses needs."
+        if self.brier_change is None:
+            return "There is no evidence of real subclasses in any class."
+        change = self.brier_change
+        effect = "helped" if change.high < 0 else "hurt" if change.low > 0 else "did not change"
+        rest = ", and none in the rest" if len(split) < len(self.findings) else ""
+        return (
+            f"There is evidence of subclasses: {', '.join(split)}{rest}. Training a forest on them "
+            f"{effect} its predictions measurably: Brier score "
+            f"{format_interval('brier', change.to_dict(), difference=True)}."
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per class, with the evidence for its best split."""
+        rows = {}
+        for name, found in self.findings.items():
+            rows[name] = {"rows": len(found.rows), "finding": found.conclusion}
+            if best := found.structure:
+                rows[name] |= {
+                    "best_split": len(best.stability),
+                    "separation": best.separation,
+                    "stability": best.stability.mean(),
+                    "reference_stability": best.reference_stability,
+                }
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("class")
+
+    def __repr__(self) -> str:
+        return f"{self.to_frame().round(2).to_string(na_rep='')}\n\n{self.verdict}"
+
+    def _repr_html_(self) -> str:
+        table = self.to_frame().round(2).to_html(na_rep="", border=0)
+        return f"<div>{table}<p>{escape(self.verdict)}</p></div>"
+
+
+def find_subclasses(
+    X: Any, y: Any, groups: Any = None, *, random_state: int = 0, n_jobs: int | None = None
+) -> SubclassStudy:
+    """Look for clusters within each class, and keep those that a no-structure reference lacks.
+
+    Each group counts once, so a patient's repeated visits are not a cluster. This needs no model.
+    """
+    prepared = prepare(X, y, groups=groups)
+    index = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(y))
+    return study_subclasses(prepared, index, random_state, n_jobs)
+
+
+def study_subclasses(
+    prepared: Prepared, index: pd.Index, seed: int, n_jobs: int | None
+) -> SubclassStudy:
+    """`find_subclasses` for a table that is already prepared, and had this index."""
+    data, names = prepared.dataset, [str(label) for label in prepared.classes]
+    with single_threaded_blas():
+        structures = list(
+            ordered_map(_examine, (data, seed), range(len(names)), n_jobs=n_jobs, local=True)
+        )
+    subclass_of = np.zeros(data.n_rows, dtype=np.int64)
+    class_of: list[int] = []
+    subclass_names = []
+    for label, structure in enumerate(structures):
+        rows = data.labels == label
+        subclass_of[rows] = len(class_of)
+        if structure and structure.real:
+            subclass_of[rows] += structure.clusters
+            subclass_names += [f"{names[label]}:{n + 1}" for n in range(len(structure.stability))]
+        else:
+            subclass_names.append(names[label])
+        class_of += [label] * (len(subclass_names) - len(class_of))
+
+    recognised, brier_change = np.zeros(0), None
+    if len(class_of) > len(names):
+        recognised, brier_change = _try_forests(data, subclass_of, np.array(class_of), seed, n_jobs)
+    findings = {}
+    for label, structure in enumerate(structures):
+        rows = data.labels == label
+        subclasses = []
+        if structure and structure.real:
+            members = data.take(rows)
+            for cluster, code in enumerate(np.unique(subclass_of[rows])):
+                inside = structure.clusters == cluster
+                subclass = Subclass(
+                    name=subclass_names[code],
+                    n_rows=int(inside.sum()),
+                    n_groups=len(np.unique(members.groups[inside])),
+                    stability=float(structure.stability[cluster]),
+                    recognised=float(recognised[code]),
+                    markers=_markers(members, inside, prepared.schema),
+                )
+                subclasses.append(subclass)
+        findings[names[label]] = ClassFinding(
+            names[label], prepared.rows[rows], data.groups[rows], structure, subclasses
+        )
+    column = np.full(len(index), None, dtype=object)
+    column[prepared.rows] = np.array(subclass_names, dtype=object)[subclass_of]
+    return SubclassStudy(findings, pd.Series(column, index, name="subclass"), brier_change)
+
+
+def _examine(shared: tuple[Dataset, int], label: int) -> Structure | None:
+    data, seed = shared
+    rows = data.labels == label
+    return find_structure(data.take(rows), np.random.default_rng([seed, label])) if rows.any() else None
+
+
+def _try_forests(
+    data: Dataset, subclass_of: Ints, class_of: Ints, seed: int, n_jobs: int | None
+) -> tuple[Floats, Estimate]:
+    """Each subclass's out-of-bag recall, and what training on subclasses does to the Brier score."""
+    rows = np.random.default_rng(seed).permutation(data.n_rows)[:_FOREST_ROWS]
+    data, subclass_of = data.take(rows), subclass_of[rows]
+    ranked = rank_features(data.matrix, data.column_of)
+    settings = TreeSettings(max_features=int(np.sqrt(data.n_features)))
+
+    def out_of_bag(labels: Ints, n_labels: int) -> Floats:
+        forest = grow_forest(
+            ranked, labels, n_labels, data.weights, data.groups, settings, seed, _FOREST_TREES,
+            keep_trees=False, n_jobs=n_jobs,
+        )  # fmt: skip
+        return forest.oob_sums / np.maximum(forest.oob_counts, 1)[:, np.newaxis]
+
+    fine, plain = out_of_bag(subclass_of, len(class_of)), out_of_bag(data.labels, data.n_classes)
+    hits = np.bincount(subclass_of, fine.argmax(axis=1) == subclass_of, len(class_of))
+    with np.errstate(invalid="ignore"):
+        recognised = hits / np.bincount(subclass_of, minlength=len(class_of))
+    merged = np.add.reduceat(fine, class_of.searchsorted(np.arange(data.n_classes)), axis=1)
+    resampling = Resampling(data.groups, data.weights, seed)
+    change = resampling.mean(row_briers(merged, data.labels) - row_briers(plain, data.labels))
+    statistic = Statistic(change, resampling.effective_groups(), "real", worst=0.0)
+    return recognised, statistic.estimate(CROSS_VALIDATION_INFLATION)
+
+
+def _markers(members: Dataset, inside: Bools, schema: Schema) -> list[Marker]:
+    """The features whose means differ most, in the class's standard deviations."""
+    size = np.maximum(np.nan_to_num(np.abs(members.matrix)).max(axis=0), 1e-300)
+    frame = pd.DataFrame(members.matrix / size)
+    here, rest = frame[inside].mean().to_numpy(), frame[~inside].mean().to_numpy()
+    effects = np.nan_to_num(np.abs(here - rest) / np.maximum(frame.std().to_numpy(), 1e-300))
+    markers: dict[int, Marker] = {}
+    for column in np.argsort(-effects, kind="stable"):
+        if effects[column] < _LEAST_MARKER_EFFECT or len(markers) == _MARKERS:
+            break
+        recorded = ~np.isnan(members.matrix[:, column])
+        behind = (np.unique(members.groups[side & recorded]) for side in (inside, ~inside))
+        feature = int(members.column_of[column])
+        if feature not in markers and min(map(len, behind)) >= SMALLEST_GROUP:
+            markers[feature] = Marker(
+                schema.encoded_names[column],
+                float(here[column] * size[column]),
+                float(rest[column] * size[column]),
+                schema.features[feature].kind == "nominal",
+            )
+    return list(markers.values())

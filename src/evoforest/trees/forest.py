@@ -1,0 +1,224 @@
+"""Grow a forest, with its out-of-bag predictions and importances."""
+
+import math
+from contextlib import closing
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evoforest.arrays import Array, Floats, Ints
+from evoforest.deadline import Deadline
+from evoforest.errors import InputError
+from evoforest.jit import kernel, kernel_input
+from evoforest.parallel import ordered_map, worker_count
+from evoforest.trees.arrays import LEAF, Trees
+from evoforest.trees.descent import Leaves, add_leaf, leaf_vote
+from evoforest.trees.growing import grow_trees
+from evoforest.trees.intrinsics import raw
+from evoforest.trees.ranking import Ranked
+from evoforest.trees.workspace import Grown, Task, allocate_grown, allocate_scratch
+
+_FEWEST_TREES = 3
+"""A deadline never leaves a forest with fewer."""
+
+_MOST_ROWS_PER_BATCH = 100_000
+_MOST_CELLS_PER_BATCH = 1_000_000
+_FEWEST_CELLS_PER_BATCH = 20_000
+
+
+@dataclass(frozen=True)
+class TreeSettings:
+    """How each tree grows."""
+
+    max_features: int
+    """The user's columns drawn per node. More are drawn while all have been constant."""
+    min_samples_leaf: int = 1
+    """Counts distinct rows, whatever their weight and however often they were drawn."""
+    max_depth: int | None = None
+    max_leaf_nodes: int | None = None
+    """With a limit, the splits that lower impurity most are made first."""
+    random_thresholds: bool = False
+    """Try one uniform threshold per column, as extra trees do, instead of all."""
+    bootstrap: bool = True
+    """Draw groups with replacement."""
+    sample_fraction: float = 1.0
+    """Draws per tree, as a share of the groups."""
+    hard_votes: bool = False
+    """A leaf gives everything to its heaviest output."""
+
+
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """Grown trees, and what they say about the rows that they did not see."""
+
+    trees: Trees
+    """With `keep_trees=False` this holds no tree."""
+    oob_sums: Floats
+    """Rows by outputs: leaf values added over the trees whose bag lacked the row."""
+    oob_counts: Ints
+    """Per row, the number of those trees."""
+    importances: Floats
+    """Per user's column, its mean share of a tree's drop in impurity. Zeros if nothing split."""
+    n_trees: int
+    votes: NDArray[np.int32]
+    """With `keep_votes`, trees by rows: the winning output, or -1 where the row was in the bag."""
+
+
+class _Tally(NamedTuple):
+    oob_sums: Floats
+    oob_counts: Ints
+    importances: Floats
+    votes: Array
+
+
+def grow_forest(
+    ranked: Ranked,
+    labels: Ints,
+    n_labels: int,
+    weights: Floats,
+    groups: Ints,
+    settings: TreeSettings,
+    seed: int,
+    n_trees: int,
+    *,
+    first_tree: int = 0,
+    output_of: Ints | None = None,
+    keep_trees: bool = True,
+    keep_votes: bool = False,
+    n_jobs: int | None = 1,
+    deadline: Deadline | None = None,
+) -> Forest:
+    """Grow the trees numbered from `first_tree` on; each depends only on `seed` and its number.
+
+    Bags hold whole groups, and never a row of weight 0. `output_of` maps labels to the outputs
+    that leaves report. Once `deadline` has passed, the trees so far are returned.
+    """
+    output_of = np.arange(n_labels) if output_of is None else output_of
+    task = _make_task(ranked, labels, weights, groups, output_of, settings, seed)
+    n_outputs = int(task.output_of.max()) + 1
+    tally = _Tally(
+        np.zeros((ranked.n_rows, n_outputs)),
+        np.zeros(ranked.n_rows, np.int64),
+        np.zeros(ranked.n_columns),
+        np.full((n_trees if keep_votes else 0, ranked.n_rows), -1, np.int32),
+    )
+    numbers = range(first_tree, first_tree + n_trees)
+    step = _trees_per_batch(ranked, task, n_trees, worker_count(n_jobs))
+    batches = [numbers[start : start + step] for start in range(0, n_trees, step)]
+    parts, n_grown = [], 0
+    with closing(ordered_map(_grow_batch, (ranked, task), batches, n_jobs=n_jobs)) as results:  # type: ignore[type-var]
+        for grown in results:
+            _add_to_tally(tally, grown, kernel_input(ranked.column_of, np.int64), n_grown)
+            n_grown += len(grown.tree_starts) - 1
+            if keep_trees:
+                parts.append(_copy_trees(grown, n_outputs))
+            if deadline is not None and n_grown >= _FEWEST_TREES and deadline.passed():
+                break
+    return Forest(
+        trees=Trees.join(parts) if parts else Trees.from_nodes([], n_outputs),
+        oob_sums=tally.oob_sums,
+        oob_counts=tally.oob_counts,
+        importances=tally.importances / (tally.importances.sum() or 1.0),
+        n_trees=n_grown,
+        votes=tally.votes[:n_grown],
+    )
+
+
+def _make_task(
+    ranked: Ranked,
+    labels: Ints,
+    weights: Floats,
+    groups: Ints,
+    output_of: Ints,
+    settings: TreeSettings,
+    seed: int,
+) -> Task:
+    # The kernel checks no bounds.
+    if not len(labels) == len(weights) == len(groups) == ranked.n_rows:
+        raise ValueError("Each row needs one label, one weight and one group.")
+    if labels.min() < 0 or labels.max() >= len(output_of) or np.min(output_of) < 0:
+        raise ValueError("A label or an output is out of range.")
+    counted = weights > 0
+    if not counted.any() or not math.isfinite(heaviest := weights.max()):
+        raise InputError("Weights must be finite, and at least one must be above zero.")
+    is_drawn = np.bincount(groups, weights=counted) > 0
+    n_groups = int(np.count_nonzero(is_drawn))
+    n_draws = max(1, round(settings.sample_fraction * n_groups))
+    # A power of two rounds nothing, and with the floor keeps a gain's fourth powers in range.
+    scaled = np.maximum(np.ldexp(weights, -math.frexp(heaviest)[1], dtype=np.float64), 1e-60)
+    return Task(
+        labels=labels.astype(np.int32),
+        weights=scaled,
+        group_of=np.where(counted, np.cumsum(is_drawn)[groups] - 1, n_groups).astype(np.int32),
+        output_of=np.array(output_of, np.int32),
+        n_groups=n_groups,
+        n_draws=n_draws,
+        bootstrap=bool(settings.bootstrap),
+        max_features=int(min(max(settings.max_features, 1), ranked.n_columns)),
+        min_leaf=int(min(max(settings.min_samples_leaf, 1), ranked.n_rows)),
+        max_depth=int(min(max(settings.max_depth or ranked.n_rows, 0), ranked.n_rows)),
+        max_leaves=int(min(settings.max_leaf_nodes or 0, ranked.n_rows)),
+        random_thresholds=bool(settings.random_thresholds),
+        hard_votes=bool(settings.hard_votes),
+        seed=int(seed) % (2**63 - 1),
+    )
+
+
+def _trees_per_batch(ranked: Ranked, task: Task, n_trees: int, n_workers: int) -> int:
+    """Enough to hide the cost of a call; few enough to share evenly and to heed a deadline."""
+    cells = ranked.n_rows * (task.max_features + 2)
+    most = min(_MOST_ROWS_PER_BATCH // ranked.n_rows, _MOST_CELLS_PER_BATCH // cells)
+    n_batches = n_workers * math.ceil(n_trees / max(1, most) / n_workers)
+    if n_workers > 1:
+        n_batches = max(n_batches, 4 * n_workers)
+    return max(1, math.ceil(n_trees / max(1, n_batches)), _FEWEST_CELLS_PER_BATCH // cells)
+
+
+def _grow_batch(shared: tuple[Ranked, Task], numbers: range) -> Grown:
+    ranked, task = shared
+    grown = allocate_grown(ranked.n_rows, len(numbers))
+    grow_trees(ranked, task, allocate_scratch(ranked, task), grown, numbers.start)
+    return grown
+
+
+def _copy_trees(grown: Grown, n_outputs: int) -> Trees:
+    n_nodes = grown.tree_starts[-1]
+    n_leaves = (n_nodes + len(grown.tree_starts) - 1) // 2
+    n_entries = grown.leaf_starts[n_leaves]
+    return Trees(
+        n_outputs=n_outputs,
+        tree_starts=grown.tree_starts,
+        feature=grown.feature[:n_nodes].copy(),
+        threshold=grown.threshold[:n_nodes].copy(),
+        missing_left=grown.missing_left[:n_nodes].astype(np.bool_),
+        child=grown.child[:n_nodes].copy(),
+        leaf_starts=grown.leaf_starts[: n_leaves + 1].copy(),
+        outputs=grown.outputs[:n_entries].copy(),
+        values=grown.values[:n_entries].copy(),
+    )
+
+
+@kernel(_nrt=False)
+def _add_to_tally(tally_arrays: _Tally, batch: Grown, columns: Ints, n_earlier: int) -> None:
+    """Add one tree after another, so that sums do not depend on how trees were batched."""
+    tally, grown, column_of = raw(tally_arrays), raw(batch), raw(columns)
+    n_rows, n_outputs = tally_arrays.oob_sums.shape
+    leaves = Leaves(grown.leaf_starts, grown.outputs, grown.values)
+    for tree in range(len(batch.tree_starts) - 1):
+        for index in range(grown.oob_starts[tree], grown.oob_starts[tree + 1]):
+            row, leaf = grown.oob_rows[index], grown.oob_leaves[index]
+            add_leaf(leaves, leaf, tally.oob_sums, row * n_outputs)
+            tally.oob_counts[row] += 1
+            if len(tally_arrays.votes):
+                tally.votes[(n_earlier + tree) * n_rows + row] = leaf_vote(leaves, leaf)
+        root, end = grown.tree_starts[tree], grown.tree_starts[tree + 1]
+        total = 0.0
+        for node in range(root, end):
+            total += grown.gains[node]
+        if total > 0.0:
+            for node in range(root, end):
+                # A leaf adds its gain of 0 to the first column, which spares a branch.
+                column = column_of[max(grown.feature[node], LEAF + 1)]
+                tally.importances[column] += grown.gains[node] / total
