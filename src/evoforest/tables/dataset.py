@@ -54,8 +54,7 @@ class Dataset:
             groups=np.unique(self.groups[rows], return_inverse=True)[1],
         )
 
-    def with_matrix(self, matrix: Floats) -> "Dataset":
-        """The same rows under new features, each of which counts as a column of its own."""
-        return replace(
-            self, matrix=np.ascontiguousarray(matrix), column_of=np.arange(matrix.shape[1])
-        )
+    def with_matrix(self, matrix: Floats, column_of: Ints | None = None) -> "Dataset":
+        """The same rows under new features. By default each counts as a column of its own."""
+        column_of = np.arange(matrix.shape[1]) if column_of is None else column_of
+        return replace(self, matrix=np.ascontiguousarray(matrix), column_of=column_of)

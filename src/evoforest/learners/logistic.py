@@ -1,0 +1,88 @@
+"""Penalised logistic regression: plain, additive, or behind one hidden layer."""
+
+import numpy as np
+
+from evoforest.arrays import Array, Floats
+from evoforest.learners.features import normalised
+from evoforest.learners.lbfgs import Problem, minimise
+from evoforest.models.steps import Chain, Elementwise, Linear, Softmax, Step
+from evoforest.tables.dataset import Dataset
+from evoforest.tables.folds import assign_folds
+
+_INTERCEPT_PENALTY = 1e-2
+"""Only so that a class without rows gets a finite score."""
+MOST_STEPS = 100
+TOLERANCE = 1e-4
+FOCUS_FLOOR = 0.2
+_REFERENCE_PENALTIES = (1000.0, 100.0, 10.0, 1.0, 0.1, 0.01)
+
+
+def fit_logistic(
+    data: Dataset, seed: int, *, penalty: float, focus: int = 0, hidden: int = 0
+) -> Step:
+    """Map rows to one score per class, with `penalty / 2` times the squared weights as a cost.
+
+    Each of `focus` further rounds shifts the penalty from the user's columns that mattered to
+    those that did not, which approaches a group lasso.
+    """
+    n_inputs, n_outputs = data.matrix.shape[1] + 1, data.n_classes
+    n_first = hidden or n_outputs
+    inputs = np.ones((n_inputs, data.n_rows), np.float32)
+    inputs[:-1] = data.matrix.T
+    weights = data.training_weights
+    penalties = np.full(n_first * n_inputs + (hidden and n_outputs * (hidden + 1)), penalty, "f4")
+    first_penalties, last_penalties = _layers(penalties, n_inputs, n_first, n_outputs)
+    last_penalties[:, -1] = _INTERCEPT_PENALTY
+    problem = Problem(
+        inputs,
+        np.array(data.labels),
+        (weights / weights.mean()).astype(np.float32),
+        penalties,
+        np.ones((hidden + 1, data.n_rows), np.float32),
+        np.empty((hidden + 1, data.n_rows), np.float32),
+        np.empty((n_outputs, data.n_rows), np.float32),
+    )
+    parameters = np.zeros_like(penalties)
+    if hidden:
+        parameters[:] = np.random.default_rng(seed).normal(0, data.n_features**-0.5, penalties.size)
+    for round_ in range(focus + 1):
+        if round_:
+            first = _layers(parameters, n_inputs, n_first, n_outputs)[0]
+            first_penalties[:, :-1] = penalty / _relevance(first[:, :-1], data)
+        parameters = minimise(problem, parameters, MOST_STEPS // (1 + bool(focus)), TOLERANCE)
+    first, last = _layers(parameters, n_inputs, n_first, n_outputs)
+    return (
+        Chain((_linear(first), Elementwise("squash"), _linear(last))) if hidden else _linear(last)
+    )
+
+
+def penalised_logistic(data: Dataset, seed: int) -> Step:
+    """The textbook rival: ridge logistic regression, its penalty chosen by cross-validation."""
+    step, data = normalised(data)
+    losses = np.zeros(len(_REFERENCE_PENALTIES))
+    folds = assign_folds(data.labels, data.groups, 5, seed) if data.n_groups > 1 else np.empty(0)
+    for fold in np.unique(folds):
+        train, test = data.take(folds != fold), data.take(folds == fold)
+        for index, penalty in enumerate(_REFERENCE_PENALTIES):
+            model = Chain((fit_logistic(train, seed, penalty=penalty), Softmax()))
+            truth = model.apply(test.matrix)[np.arange(test.n_rows), test.labels]
+            losses[index] -= test.weights @ np.log(truth + 1e-12)
+    penalty = _REFERENCE_PENALTIES[losses.argmin()]
+    return Chain((step, fit_logistic(data, seed, penalty=penalty), Softmax()))
+
+
+def _layers(vector: Array, n_inputs: int, n_first: int, n_outputs: int) -> tuple[Array, Array]:
+    """Views of the first and the last layer, which are the same without a hidden one."""
+    first, rest = np.split(vector, [n_first * n_inputs])
+    first = first.reshape(n_first, n_inputs)
+    return first, rest.reshape(n_outputs, -1) if rest.size else first
+
+
+def _relevance(weights: Array, data: Dataset) -> Floats:
+    """Per input, the size of its user's column's weights; 1 for a typical useful column."""
+    sizes = np.sqrt(np.bincount(data.column_of, (weights * weights).sum(axis=0))) + 1e-12
+    return (sizes / np.sqrt(np.mean(sizes**2)))[data.column_of] ** 2 + FOCUS_FLOOR**2
+
+
+def _linear(layer: Array) -> Linear:
+    return Linear(np.array(layer[:, :-1].T, np.float64, order="C"), layer[:, -1].astype(np.float64))
