@@ -22,13 +22,13 @@ def table_names(folder):
     return [name for name in manifest(folder).index if name not in LARGE_OR_WIDE]
 
 
-def load_table(folder, name, max_rows=3000):
-    """Features and labels. `max_rows=None` keeps every row."""
+def load_table(folder, name, max_rows=3000, smallest_class=3):
+    """Features and labels. `max_rows=None` takes no sample."""
     entry = manifest(folder).loc[name]
     table = pd.read_csv(Path(folder) / entry["file"], keep_default_na=False, na_values=[""])
     if max_rows and len(table) > max_rows:
         table = table.sample(max_rows, random_state=0)
-    table = table[table["class"].map(table["class"].value_counts()) >= 3]
+    table = table[table["class"].map(table["class"].value_counts()) >= smallest_class]
     nominal = [column for column in entry["nominal_columns"].split(";") if column]
     return table.drop(columns="class").astype(dict.fromkeys(nominal, "category")), table["class"]
 
