@@ -29,11 +29,13 @@ def _plain_forest() -> Any:
 
 def _rfga_methods() -> dict[str, Any]:
     """Elyan and Gaber (2017), section 5. They boosted real trees, of a depth they don't state."""
+    # Node sizes are rpart's, which R boosts. A tree that fits every row would end the boosting.
+    tree = DecisionTreeClassifier(max_depth=5, min_samples_split=20, min_samples_leaf=7)
     return {
         "rfga-published": make_method("rfga-published"),
         "rftuned-published": make_method("rftuned-published"),
         "forest": _plain_forest(),
-        "adaboost": AdaBoostClassifier(DecisionTreeClassifier(max_depth=5), n_estimators=100),
+        "adaboost": AdaBoostClassifier(tree, n_estimators=100),
     }
 
 
