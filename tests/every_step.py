@@ -58,6 +58,7 @@ def every_step_model():
     features = steps.Concat(
         (
             *(steps.Chain((rescale, steps.Elementwise(name))) for name in steps.ELEMENTWISE),
+            steps.Chain((rescale, steps.Similarities(rng.normal(size=(4, width))))),
             steps.Chain((steps.Select(np.array([dose, 0, 0])), steps.Elementwise("is_missing"))),
         )
     )

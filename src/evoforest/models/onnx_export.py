@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from evoforest.arrays import Floats
 from evoforest.errors import InputError
 from evoforest.models import steps
 from evoforest.models.fitted import FittedModel
@@ -60,6 +61,8 @@ def _add_step(graph: Graph, step: steps.Step, x: str) -> str:
             return op("Clip", scaled, -steps.RESCALE_BOUND, steps.RESCALE_BOUND)
         case steps.Linear():
             return op("Add", op("MatMul", x, step.weights), step.bias)
+        case steps.Similarities():
+            return _similarities(graph, step.landmarks, x)
         case steps.Elementwise():
             return _ELEMENTWISE[step.function](graph, x)
         case steps.TreeSum():
@@ -91,6 +94,14 @@ def _merged(graph: Graph, step: steps.MergeSubclasses, x: str) -> str:
     return graph.op(reduce, gathered, np.array([2], np.int64), keepdims=0)
 
 
+def _similarities(graph: Graph, landmarks: Floats, x: str) -> str:
+    op = graph.op
+    squares = _add_step(graph, steps.Linear(-2 * landmarks.T, (landmarks**2).sum(axis=1)), x)
+    squares = op("Add", squares, op("ReduceSumSquare", x, _ROW_WISE))
+    distances = op("Sqrt", op("Clip", squares, 0.0, steps.FARTHEST**2))
+    return op("Mul", op("Add", distances, 1.0), op("Exp", op("Neg", distances)))
+
+
 def _hypotenuse(graph: Graph, x: str) -> str:
     return graph.op("Sqrt", graph.op("Add", graph.op("Mul", x, x), 1.0))
 
@@ -108,7 +119,5 @@ _ELEMENTWISE: dict[str, Callable[[Graph, str], str]] = {
     "asinh": _asinh,
     "is_missing": lambda graph, x: graph.as_double(graph.op("IsNaN", x)),
     "log": lambda graph, x: graph.op("Log", graph.op("Max", x, steps.SMALLEST_PROBABILITY)),
-    "relu": lambda graph, x: graph.op("Max", x, 0.0),
-    "sin": lambda graph, x: graph.op("Sin", x),
     "squash": lambda graph, x: graph.op("Div", x, _hypotenuse(graph, x)),
 }
