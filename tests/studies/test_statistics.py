@@ -17,6 +17,11 @@ def test_paired_tests_count_wins_and_agree_with_scipy():
     assert first.wilcoxon_p == pytest.approx(stats.wilcoxon(a[1:], b[1:]).pvalue)
 
 
+def test_wilcoxon_stays_exact_after_a_tie():
+    means = pd.DataFrame({"a": np.arange(21.0), "b": 0.0})
+    assert paired_tests(means)["wilcoxon_p"][0] == pytest.approx(2 / 2**20)
+
+
 def test_holm_by_hand():
     adjusted = holm(np.array([0.04, np.nan, 0.01, 0.03, 0.6]))
     np.testing.assert_allclose(adjusted, [0.09, np.nan, 0.04, 0.09, 0.6])

@@ -6,6 +6,7 @@ from typing import Any
 
 from evoforest.errors import InputError
 from evoforest.files import FilePath, atomic_write, check_writable
+from evoforest.studies.fingerprint import digest
 
 
 class CellStore:
@@ -23,13 +24,17 @@ class CellStore:
         """The stored result. None if there is none, or it is damaged, so that it runs again."""
         try:
             stored = json.loads(self._path(key).read_bytes())
-            return dict(stored["result"]) if stored["key"] == key else None
+            return stored["result"] if stored["check"] == _check(key, stored["result"]) else None
         except (OSError, ValueError, KeyError, TypeError):
             return None
 
     def put(self, key: str, result: dict[str, Any]) -> None:
         with atomic_write(self._path(key)) as file:
-            file.write(json.dumps({"key": key, "result": result}).encode())
+            file.write(json.dumps({"result": result, "check": _check(key, result)}).encode())
 
     def _path(self, key: str) -> Path:
         return self._folder / f"{key[:32]}.json"
+
+
+def _check(key: str, result: Any) -> str:
+    return digest(key, json.dumps(result))

@@ -104,4 +104,7 @@ def _wilcoxon(differences: Floats) -> float:
     """Two-sided, with ties between the methods left out, as Wilcoxon did."""
     if len(differences) < 2:
         return math.nan
-    return float(stats.wilcoxon(differences).pvalue) if differences.any() else 1.0
+    unequal = differences[differences != 0]
+    # Left to choose, SciPy takes a normal approximation after a single tie, which can double p.
+    method = "exact" if len(unequal) <= 50 else "auto"
+    return float(stats.wilcoxon(unequal, method=method).pvalue) if len(unequal) else 1.0
