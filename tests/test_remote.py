@@ -115,6 +115,28 @@ def test_a_workers_error_keeps_its_type(client):
         list(ordered_map(refuse, None, range(2), n_jobs=None))
 
 
+def test_a_module_that_only_the_client_has_is_named(client, tmp_path, monkeypatch):
+    (tmp_path / "only_here.py").write_text(
+        "from sklearn.naive_bayes import GaussianNB\nclass Mine(GaussianNB): pass\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    with cluster(client), pytest.raises(InputError, match=r"worker lacks .*only_here"):
+        evoforest.compare(["only_here:Mine"], {"t": (X, y)}, repeats=2)
+
+
+def test_another_version_on_the_cluster_is_refused(client, monkeypatch):
+    monkeypatch.setattr(remote, "__version__", "0.0.0")
+    with pytest.raises(InputError, match=r"needs evoforest 0\.0\.0"), cluster(client):
+        pass
+
+
+def test_a_scheduler_that_goes_away_midway_is_named():
+    with loopback_cluster(n_workers=1, processes=False, protocol="tcp") as doomed:  # noqa: SIM117
+        with cluster(doomed.scheduler_address), pytest.raises(InputError, match="went away"):
+            for _ in ordered_map(lambda *_: time.sleep(0.2), None, range(50), n_jobs=1):
+                doomed.sync(doomed.scheduler.close)
+
+
 def test_closing_frees_the_workers(client):
     def endless(_, item):
         if item:

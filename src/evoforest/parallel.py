@@ -47,15 +47,18 @@ def ordered_map(
     *,
     n_jobs: int | None,
     local: bool = False,
+    singly: bool = False,
 ) -> Generator[Result, None, None]:
     """Yield `function(shared, item)` for each item, in order. Closing cancels the rest.
 
-    Inside `cluster` the work goes to Dask and must be picklable, unless it is `local`.
+    Inside `cluster` the work goes to Dask and must be picklable, unless it is `local`. Items
+    travel there in batches, which suits short ones; send long ones `singly`.
     """
     done = 0
     remote = None if local or _abandoned.get() else _cluster.get()
     if remote and len(items) > 1:
-        with closing(remote.map(partial(_run_remotely, function), shared, items)) as results:
+        results = remote.map(partial(_run_remotely, function), shared, items, singly=singly)
+        with closing(results):
             for result in results:
                 done += 1
                 yield result

@@ -9,14 +9,18 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from evoforest.deadline import stop_requested
 from evoforest.errors import InputError, import_extra
+from evoforest.version import __version__
 
 CONNECT_SECONDS = 4
 _POLL_SECONDS = 0.2
 _SHARED_OBJECTS_KEPT = 8
+_LONGEST_BATCH = 16
 
 
 class Cluster:
@@ -28,15 +32,21 @@ class Cluster:
         self._count_threads()
 
     def map(
-        self, function: Callable[[Any, Any], Any], shared: Any, items: Sequence[Any]
+        self,
+        function: Callable[[Any, Any], Any],
+        shared: Any,
+        items: Sequence[Any],
+        *,
+        singly: bool,
     ) -> Generator[Any, None, None]:
         """Yield results in order, and end early if the user asks to stop."""
         if stop_requested():
             return
         self._count_threads()
         data = self._send(shared)
-        batches = [_pack((function, batch)) for batch in _batches(items, self.n_threads)]
-        futures = self._client.map(_run_batch, batches, shared=data, pure=False)[::-1]
+        batches = _batches(items, self.n_threads, 1 if singly else _LONGEST_BATCH)
+        packed = [_pack((function, batch)) for batch in batches]
+        futures = self._client.map(_run_batch, packed, shared=data, pure=False)[::-1]
         try:
             while futures and self._wait(futures[-1]):
                 yield from futures.pop().result()
@@ -66,13 +76,15 @@ class Cluster:
         """False if the user asked to stop first."""
         while not stop_requested():
             try:
-                future.exception(timeout=_POLL_SECONDS)
+                failure = future.exception(timeout=_POLL_SECONDS)
             except TimeoutError:
                 continue
             except CancelledError as error:
                 raise InputError(
                     f"The Dask scheduler went away or dropped the work: {error}"
                 ) from None
+            if isinstance(failure, import_extra("distributed", "dask").KilledWorker):
+                raise InputError(f"One task killed several workers, perhaps for memory: {failure}")
             return True
         return False
 
@@ -89,7 +101,23 @@ def connect(scheduler: Any) -> Iterator[Cluster]:
             logging.getLogger("evoforest").info("The Dask scheduler has no workers yet. Waiting.")
             while not client.nthreads() and not stop_requested():
                 time.sleep(_POLL_SECONDS)
+        _check_versions(client)
         yield Cluster(client)
+
+
+def _check_versions(client: Any) -> None:
+    """Another version would give other results, and none would fail deep inside Dask."""
+
+    def installed() -> str:
+        # Defined here, so that it travels by value to a machine that lacks evoforest.
+        return import_module("evoforest").__version__ if find_spec("evoforest") else "none"
+
+    found = {"the scheduler": client.run_on_scheduler(installed), **client.run(installed)}
+    for place, version in found.items():
+        if version != __version__:
+            raise InputError(
+                f"The cluster needs evoforest {__version__} everywhere, but {place} has {version}."
+            )
 
 
 def _open_client(distributed: Any, address: Any) -> Any:
@@ -114,11 +142,11 @@ def task_cancelled() -> bool:
     return task is None or task.state == "cancelled"
 
 
-def _batches(items: Sequence[Any], n_threads: int) -> Iterator[list[Any]]:
+def _batches(items: Sequence[Any], n_threads: int, longest: int) -> Iterator[list[Any]]:
     """Long batches first, as a task costs milliseconds; single items last, to finish together."""
     start = 0
     while start < len(items):
-        size = min(16, max(1, (len(items) - start) // (4 * n_threads)))
+        size = min(longest, max(1, (len(items) - start) // (4 * n_threads)))
         yield list(items[start : start + size])
         start += size
 
@@ -133,8 +161,10 @@ _unpack_shared = lru_cache(maxsize=2)(pickle.loads)
 
 
 def _run_batch(batch: bytes, shared: bytes) -> list[Any]:
-    function, items = pickle.loads(batch)
-    data = _unpack_shared(shared)
+    try:
+        (function, items), data = pickle.loads(batch), _unpack_shared(shared)
+    except ImportError as error:
+        raise InputError(f"A Dask worker lacks code that this run uses ({error}).") from None
     results = []
     for item in items:
         if task_cancelled():

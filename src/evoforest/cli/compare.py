@@ -33,7 +33,12 @@ Protocol = Annotated[
 ]
 Metric = Annotated[
     str,
-    option("--metric", "NAME", None, "accuracy, balanced_accuracy, roc_auc, brier or majority_accuracy."),
+    option(
+        "--metric",
+        "NAME",
+        None,
+        "accuracy, balanced_accuracy, roc_auc, brier or majority_accuracy.",
+    ),
 ]
 Folder = Annotated[
     Path, option("--out", "DIR", None, "For the page, the CSV files and the finished cells.")
@@ -74,7 +79,12 @@ def compare(
     for name, path in zip(_table_names(data), data, strict=True):
         try:
             table = read_labelled(
-                path, reading, target=target, groups=groups, ignore=ignore or (), nominal=nominal or ()
+                path,
+                reading,
+                target=target,
+                groups=groups,
+                ignore=ignore or (),
+                nominal=nominal or (),
             )
         except InputError as error:
             raise InputError(f"Table {name!r}: {error}") from None
@@ -124,7 +134,9 @@ def _progress_bar() -> Iterator[Callable[[int, int], None]]:
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     console = Console(stderr=True)
-    with Progress(*columns, console=console, transient=True, disable=not sys.stderr.isatty()) as bar:
+    with Progress(
+        *columns, console=console, transient=True, disable=not sys.stderr.isatty()
+    ) as bar:
         task = bar.add_task("Cells", total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
 

@@ -127,7 +127,8 @@ def _run(
     if results:
         _log.info("%d of %d cells are stored from an earlier run.", len(results), len(cells))
     pending = [index for index in range(len(cells)) if index not in results]
-    work = ordered_map(run_cell, study, [cells[index] for index in pending], n_jobs=study.n_jobs)
+    to_run = [cells[index] for index in pending]
+    work = ordered_map(run_cell, study, to_run, n_jobs=study.n_jobs, singly=True)
     with closing(work):
         for index, result in zip(pending, work, strict=True):
             if stop_requested():
