@@ -1,0 +1,181 @@
+"""A random forest, or extra trees, on the compiled tree engine."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from evoforest.arrays import Array, Floats
+from evoforest.errors import InputError
+from evoforest.estimators.base import BaseClassifier, Fit
+from evoforest.evolution.settings import check_choice, check_count
+from evoforest.models.steps import Chain, Normalise, TreeSum
+from evoforest.tables.dataset import Dataset
+from evoforest.trees.forest import Forest, TreeSettings, grow_forest
+from evoforest.trees.predict import tree_votes
+from evoforest.trees.ranking import rank_features
+
+
+class ForestClassifier(BaseClassifier):
+    """A forest of Gini trees that takes text columns, missing values, weights and groups.
+
+    Parameters
+    ----------
+    n_estimators : int
+    max_features : "sqrt", "log2", int, float or None
+        Columns tried per split: a rule, a count, a share, or all. A nominal column counts once.
+    min_samples_leaf : int
+        Distinct rows, whatever their weight.
+    max_depth, max_leaf_nodes : int or None
+        Under a limit on leaves, the splits that lower impurity most are made first.
+    splitter : "best" or "random"
+        "random" tries one uniform threshold per column, as extra trees do.
+    bootstrap : bool
+        Draw each tree's rows, or groups of rows, with replacement.
+    max_samples : float or None
+        Draws per tree, as a share of the rows or groups. It also applies without `bootstrap`.
+    class_weight : "balanced", dict or None
+    pos_label : label or None
+        The event, among two classes.
+    n_jobs : int or None
+        Threads; None uses all cores. It never changes a result.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    oob_decision_function_ : ndarray
+        Per row of `training_rows_`, probabilities from the trees that did not see it; NaN if all
+        did. A saved model leaves this out, since it describes single rows.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> ForestClassifier(random_state=0).fit(X, y).oob_score_ > 0.9
+    True
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 500,
+        *,
+        max_features: str | float | None = "sqrt",
+        min_samples_leaf: int = 1,
+        max_depth: int | None = None,
+        max_leaf_nodes: int | None = None,
+        splitter: str = "best",
+        bootstrap: bool = True,
+        max_samples: float | None = None,
+        class_weight: Any = None,
+        pos_label: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_features = max_features
+        self.min_samples_leaf = min_samples_leaf
+        self.max_depth = max_depth
+        self.max_leaf_nodes = max_leaf_nodes
+        self.splitter = splitter
+        self.bootstrap = bootstrap
+        self.max_samples = max_samples
+        self.class_weight = class_weight
+        self.pos_label = pos_label
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    @property
+    def oob_score_(self) -> float:
+        """Weighted accuracy on the rows that were ever out of bag; NaN if none was."""
+        score = self._model.details["oob_accuracy"]
+        return math.nan if score is None else score
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Per input column, its share of the drop in Gini impurity; 0 for one that was left out."""
+        return np.array(self._model.details["importances"])
+
+    def tree_votes(self, X: Any) -> Array:
+        """Trees by rows: the class that each tree gives each row."""
+        forest: Any = self._model.predictor
+        return self.classes_[tree_votes(forest.steps[0].trees, self._encode(X), self.n_jobs)]
+
+    def _fit(self, data: Dataset, seed: int) -> Fit:
+        check_count("n_estimators", self.n_estimators)
+        settings = self._tree_settings(data.n_features)
+        forest = grow_forest(
+            rank_features(data.matrix, data.column_of),
+            data.labels,
+            data.n_classes,
+            data.training_weights,
+            data.groups,
+            settings,
+            seed,
+            self.n_estimators,
+            n_jobs=self.n_jobs,
+        )
+        with np.errstate(invalid="ignore"):
+            self.oob_decision_function_ = forest.oob_sums / forest.oob_counts[:, np.newaxis]
+        kind = "Extra trees" if settings.random_thresholds else "A random forest"
+        details = {
+            "oob_accuracy": _oob_accuracy(forest, data),
+            "importances": self._per_input_column(forest.importances),
+            "summary": f"{kind}: {forest.n_trees} trees, each split chosen among "
+            f"{settings.max_features} of {data.n_features} columns.",
+        }
+        return Fit(Chain((TreeSum(forest.trees), Normalise())), details)
+
+    def _tree_settings(self, n_features: int) -> TreeSettings:
+        check_count("min_samples_leaf", self.min_samples_leaf)
+        for name, least in ("max_depth", 1), ("max_leaf_nodes", 2):
+            if getattr(self, name) is not None:
+                check_count(name, getattr(self, name), least)
+        check_choice("splitter", self.splitter, ("best", "random"))
+        if not isinstance(self.bootstrap, bool | np.bool_):
+            raise InputError(f"bootstrap must be True or False, not {self.bootstrap!r}.")
+        if not (self.max_samples is None or _is_share(self.max_samples)):
+            raise InputError(
+                f"max_samples must be a share above 0.0 and up to 1.0, not {self.max_samples!r}."
+            )
+        return TreeSettings(
+            max_features=_features_per_split(self.max_features, n_features),
+            min_samples_leaf=self.min_samples_leaf,
+            max_depth=self.max_depth,
+            max_leaf_nodes=self.max_leaf_nodes,
+            random_thresholds=self.splitter == "random",
+            bootstrap=self.bootstrap,
+            sample_fraction=self.max_samples or 1.0,
+        )
+
+    def _per_input_column(self, values: Floats) -> list[float]:
+        schema = self._prepared.schema
+        names = (feature.name for feature in schema.features)
+        value_of = dict(zip(names, values.tolist(), strict=False))
+        return [value_of.get(name, 0.0) for name in schema.input_names]
+
+
+def _is_share(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, Integral) and 0 < float(value) <= 1
+
+
+def _features_per_split(rule: Any, n_features: int) -> int:
+    if rule is None:
+        return n_features
+    if isinstance(rule, Integral) and int(rule) >= 1:
+        return min(int(rule), n_features)
+    if _is_share(rule):
+        return max(1, int(rule * n_features))
+    if isinstance(rule, str) and rule in ("sqrt", "log2"):
+        return max(1, int(math.sqrt(n_features) if rule == "sqrt" else math.log2(n_features)))
+    raise InputError(
+        f"max_features must be 'sqrt', 'log2', a count, a share up to 1.0 or None, not {rule!r}."
+    )
+
+
+def _oob_accuracy(forest: Forest, data: Dataset) -> float | None:
+    scored = forest.oob_counts > 0
+    if not scored.any():
+        return None
+    is_right = forest.oob_sums.argmax(axis=1) == data.labels
+    return float(np.average(is_right[scored], weights=data.weights[scored]))
