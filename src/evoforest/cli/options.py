@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-_COLUMNS, _READING, _RUNNING = "Columns", "Reading the file", "Running"
+_COLUMNS, _READING = "Columns", "Reading the file"
+OUTPUTS, RUNNING = "Outputs", "Running"
 
 Data = Annotated[
     Path,
@@ -17,11 +18,6 @@ Data = Annotated[
     ),
 ]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model file written by fit.")]
-Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
-Force = Annotated[bool, Option("--force", help="Replace an earlier model.")]
-CsvOut = Annotated[
-    Path | None, Option("--out", metavar="CSV", help="Write here, not to standard output.")
-]
 
 
 def option(name: str, metavar: str | None, panel: str | None, text: str, **more: Any) -> Any:
@@ -29,6 +25,16 @@ def option(name: str, metavar: str | None, panel: str | None, text: str, **more:
     return Option(name, metavar=metavar, help=text, rich_help_panel=panel, **more)
 
 
+def table_name(path: Path) -> str:
+    """A table's file name without its extensions."""
+    return "stdin" if str(path) == "-" else Path(path.name.removesuffix(".gz")).stem
+
+
+Json = Annotated[bool, option("--json", None, OUTPUTS, "Print the result as JSON.")]
+Force = Annotated[bool, option("--force", None, OUTPUTS, "Replace an earlier model.")]
+CsvOut = Annotated[
+    Path | None, option("--out", "CSV", OUTPUTS, "Write here, not to standard output.")
+]
 Target = Annotated[
     str | None, option("--target", "COL", _COLUMNS, "The label: a name, or a position from 0.")
 ]
@@ -52,13 +58,13 @@ AllowShift = Annotated[
 ]
 Seed = Annotated[
     int,
-    option("--seed", "N", _RUNNING, "The same seed gives the same result.", min=0, max=2**32 - 1),
+    option("--seed", "N", RUNNING, "The same seed gives the same result.", min=0, max=2**32 - 1),
 ]
 Jobs = Annotated[
-    int | None, option("--jobs", "N", _RUNNING, "Threads; all cores by default.", min=-1)
+    int | None, option("--jobs", "N", RUNNING, "Threads; all cores by default.", min=-1)
 ]
 Scheduler = Annotated[
-    str | None, option("--scheduler", "ADDRESS", _RUNNING, "Run on this Dask scheduler.")
+    str | None, option("--scheduler", "ADDRESS", RUNNING, "Run on this Dask scheduler.")
 ]
 
 

@@ -1,14 +1,17 @@
-"""Terminal output. Results go to standard output; notes and errors to standard error."""
+"""Terminal output. Results go to standard output; notes, progress and errors to standard error."""
 
 import json
 import logging
 import re
+import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TextIO
 
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_WIDEST = 100
 _log = logging.getLogger("evoforest")
 
 
@@ -19,43 +22,76 @@ def plain(text: object) -> str:
 
 def out(text: str = "") -> None:
     """Print a line of results."""
-    print(plain(text))
+    _print(_wrapped(plain(text), sys.stdout), sys.stdout)
 
 
-def note(text: str) -> None:
+def note(text: str = "") -> None:
     """Print a line that is not a result."""
-    print(plain(text), file=sys.stderr, flush=True)
+    _print(_wrapped(plain(text), sys.stderr), sys.stderr)
 
 
 def print_json(data: Any) -> None:
     """Print results for a program to read."""
-    print(json.dumps(data, indent=2, allow_nan=False))
+    _print(json.dumps(data, indent=2, allow_nan=False), sys.stdout)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print aligned columns. Nothing is cut short when the output is a file or a pipe."""
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    """Print aligned columns. Nothing is cut short."""
+    from rich.cells import cell_len
 
-    table = Table(box=None, pad_edge=False)
-    for title in header:
-        table.add_column(Text(plain(title)), overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(plain(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 200).print(table)
+    cells = [[plain(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = (c + " " * (width - cell_len(c)) for c, width in zip(row, widths, strict=True))
+        _print("  ".join(padded).rstrip(), sys.stdout)
+
+
+def _wrapped(text: str, stream: TextIO) -> str:
+    """Broken between words for a terminal. In a file or a pipe, a message stays one line."""
+    if not stream.isatty():
+        return text
+    width = min(_WIDEST, shutil.get_terminal_size().columns)
+    return textwrap.fill(
+        text, width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    )
+
+
+def _print(text: str, stream: TextIO) -> None:
+    encoding = stream.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Callable[[int, int | None], None]]:
+    """Give a function of (done, total) that moves a bar, which shows only in a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+    columns = (label, BarColumn(), "{task.fields[count]}", TimeElapsedColumn())
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=None, count="")
+
+        def advance(done: int, total: int | None) -> None:
+            count = f"{done:,}" if total is None else f"{done:,}/{total:,}"
+            bar.update(task, completed=done, total=total, count=count)
+
+        yield advance
 
 
 class _Notes(logging.Handler):
-    """Prints each of the library's notes once, though a table may be read more than once."""
+    """Prints each of the library's notes once, though a table may be prepared more than once."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.shown: list[str] = []
+        self.shown: dict[str, None] = {}
 
     def emit(self, record: logging.LogRecord) -> None:
         if (message := record.getMessage()) not in self.shown:
-            self.shown.append(message)
+            self.shown[message] = None
             note(message)
 
 

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import pyarrow as pa
 
 from evoforest.arrays import Floats
 from evoforest.errors import InputError
+from evoforest.files import FilePath
 from evoforest.tables.cells import (
     odd_cell_notes,
     plain_numbers,
@@ -18,11 +20,10 @@ from evoforest.tables.cells import (
     unreadable_error,
 )
 from evoforest.tables.frames import check_distinct, find_column, locate
-from evoforest.tables.identifiers import named_identifier
-from evoforest.tables.reading import as_written, no_rows_error
+from evoforest.tables.reading import as_written, no_rows_error, open_table, read_whole
 from evoforest.tables.schema import Schema
 from evoforest.tables.shift import ShiftCheck
-from evoforest.tables.source import Source
+from evoforest.tables.source import ReadOptions, Source
 
 _log = logging.getLogger("evoforest")
 
@@ -38,53 +39,116 @@ class Chunk:
     matrix: Floats
 
 
-class Cohort:
-    """An open table, matched to a schema. Iterating gives chunks and, last, checks for shift."""
+@dataclass(frozen=True, eq=False)
+class LabelledCohort:
+    """A whole cohort, as `evaluate` takes it."""
 
-    def __init__(
-        self, source: Source, schema: Schema, rename: Sequence[str] = (), allow_shift: bool = False
-    ) -> None:
-        self._source, self._schema, self._allow_shift = source, schema, allow_shift
+    X: pd.DataFrame
+    y: pd.Series
+    groups: pd.Series | None
+    identifiers: pd.DataFrame
+
+
+def read_cohort(
+    path: FilePath,
+    options: ReadOptions,
+    schema: Schema,
+    *,
+    target: str | None = None,
+    groups: str | None = None,
+    rename: Sequence[str] = (),
+) -> LabelledCohort:
+    """Read labelled rows. The label and the groups are by default in the columns of training."""
+    with open_table(path, options) as source:
+        cohort = Cohort(source, schema, rename)
+        target = cohort.label_column(target)
+        chunk = cohort.chunk(read_whole(source))
+    cohort.log_odd_cells()
+    if groups is None:
+        in_training = [column.name for column in schema.ignored if column.role == "groups"]
+        for name, at in zip(in_training, locate(in_training, cohort.names), strict=True):
+            if at is None:
+                _log.info("Training rows were grouped by %r, which this table lacks.", name)
+            else:
+                groups = cohort.names[at]
+    else:
+        groups = find_column(groups, cohort.names, "--groups")
+    return LabelledCohort(
+        chunk.X,
+        as_written(chunk.cells[target], target),
+        None if groups is None else as_written(chunk.cells[groups], groups),
+        chunk.identifiers,
+    )
+
+
+class Cohort:
+    """An open table, matched to a schema."""
+
+    def __init__(self, source: Source, schema: Schema, rename: Sequence[str] = ()) -> None:
+        self._source, self._schema = source, schema
         self.names = _renamed(_own_names(source, schema), rename)
-        self.shifts: list[str] = []
-        """What had changed since training, once every chunk has been read."""
         try:
-            self._positions = schema.positions(self.names, by_name=schema.named)
+            self._positions = schema.positions(self.names, by_name=schema.named or self._has_names)
         except InputError as error:
             if source.has_header:
                 raise
             raise InputError(f"The table seems to have no header (see --header). {error}") from None
-        known = locate(schema.identifier_names, self.names)
-        used = set(self._positions)
-        self._identifiers = [
-            name
-            for at, name in enumerate(self.names)
-            if at in known or (at not in used and named_identifier(name, 100, 100))
-        ]
+        self._identifiers = [self.names[at] for at in schema.identifier_positions(self.names)]
         self._limits: Counter[str] = Counter()
         self._errors: Counter[str] = Counter()
 
-    def __iter__(self) -> Iterator[Chunk]:
+    @property
+    def _has_names(self) -> bool:
+        return set(self._schema.input_names) <= set(self.names)
+
+    def checked_chunks(self, *, allow_shift: bool = False) -> Iterator[Chunk]:
+        """Every row in order. After the last, shifted columns are logged or refused."""
         check, n_rows = ShiftCheck(self._schema), 0
         for table in self._source.chunks:
-            cells = table.rename_columns(self.names)
-            index = pd.RangeIndex(n_rows, n_rows + cells.num_rows)
-            X = self._features(cells, index)
-            matrix = self._schema.encode(X)
-            check.add(X, matrix)
-            identifiers = {name: as_written(cells[name], name).array for name in self._identifiers}
-            yield Chunk(cells, pd.DataFrame(identifiers, index=index), X, matrix)
-            n_rows = index.stop
+            chunk = self.chunk(table, n_rows)
+            check.add(chunk.X, chunk.matrix)
+            yield chunk
+            n_rows += table.num_rows
         if n_rows == 0:
             raise no_rows_error()
-        self.shifts = check.conclude(allow=self._allow_shift)
+        self.log_odd_cells()
+        for finding in check.conclude(allow=allow_shift):
+            _log.warning("%s", finding)
+
+    def chunk(self, table: pa.Table, first_row: int = 0) -> Chunk:
+        """Read these rows of the source."""
+        cells = table.rename_columns(self.names)
+        index = pd.RangeIndex(first_row, first_row + cells.num_rows)
+        identifiers = {name: as_written(cells[name], name).array for name in self._identifiers}
+        X = self._features(cells, index, identifiers)
+        return Chunk(cells, pd.DataFrame(identifiers, index=index), X, self._schema.encode(X))
+
+    def log_odd_cells(self) -> None:
+        """Count for the user the cells so far that were not plain numbers."""
         for name in self._limits:
             for note in odd_cell_notes(name, self._limits[name], self._errors[name]):
                 _log.info("%s", note)
 
-    def _features(self, cells: pa.Table, index: pd.RangeIndex) -> pd.DataFrame:
-        """The columns that the model was trained on; those it does not use are left empty."""
-        columns = dict.fromkeys(self._schema.input_names, np.full(len(index), np.nan))
+    def label_column(self, wanted: str | None) -> str:
+        """The column that the user names, or else the one that held the label in training."""
+        if wanted is not None:
+            name = find_column(wanted, self.names, "--target")
+        elif (at := locate([self._schema.target or ""], self.names)[0]) is not None:
+            name = self.names[at]
+        else:
+            trained = self._schema.target
+            lacks = f"has no column {trained!r}" if trained else "needs a column of labels"
+            raise InputError(f"The table {lacks}. Name the label with --target.")
+        if self.names.index(name) in self._positions:
+            raise InputError(f"--target: {name!r} is one of the model's features, not a label.")
+        return name
+
+    def _features(
+        self, cells: pa.Table, index: pd.RangeIndex, identifiers: dict[str, Any]
+    ) -> pd.DataFrame:
+        """The features, with what else the schema needs to find them and to group the rows."""
+        unused = dict.fromkeys(self._schema.input_names, np.full(len(index), np.nan))
+        columns = dict(identifiers) if self._schema.named else unused
         for feature, at in zip(self._schema.features, self._positions, strict=True):
             if feature.kind == "nominal":
                 columns[feature.name] = as_written(cells.column(at), feature.name).array

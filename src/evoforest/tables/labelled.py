@@ -13,9 +13,11 @@ from evoforest.tables.cells import read_levels
 from evoforest.tables.frames import find_column, name_key
 from evoforest.tables.identifiers import named_identifier
 from evoforest.tables.reading import as_written, open_table, read_whole, typed_frame
+from evoforest.tables.roles import infer_schema
 from evoforest.tables.schema import Ignored, Schema
 from evoforest.tables.source import ReadOptions
 from evoforest.tables.target import choose_target
+from evoforest.tables.training import Prepared, prepare
 
 _log = logging.getLogger("evoforest")
 
@@ -33,6 +35,15 @@ class Labelled:
     """Every column but the label, as written and in the file's order."""
     set_aside: tuple[Ignored, ...]
     """Columns that the options keep out of `X`."""
+
+    def prepared(self, pos_label: str | None = None) -> Prepared:
+        """The table as a learner will see it."""
+        return prepare(self.X, self.y, groups=self.groups, pos_label=pos_label)
+
+    def unlabelled_schema(self) -> Schema:
+        """Every column's role, if `y` turns out not to be a label."""
+        schema = infer_schema(self.X.assign(**{str(self.y.name): self.y}))[0]
+        return schema.arranged([*self.written.columns, self.y.name], self.set_aside)
 
     def in_file_order(self, schema: Schema) -> Schema:
         """A schema learnt from `X`, made to describe the file."""

@@ -24,6 +24,10 @@ _NO_AND_YES = (
 _MAY_BE_A_CLASS = ("na", "n/a", "none", "null")
 
 
+class LabelError(InputError):
+    """The label column does not hold classes."""
+
+
 @dataclass(frozen=True, eq=False)
 class Labels:
     """A label column as codes."""
@@ -116,9 +120,9 @@ def _spellings(counts: dict[str, int], notes: list[str]) -> dict[str, str]:
 def check_classes(classes: Array, n_rows: int) -> None:
     """Refuse labels that do not pose a classification problem."""
     if len(classes) == 0:
-        raise InputError("No row has a label. Is --target the right column?")
+        raise LabelError("No row has a label. Is --target the right column?")
     if len(classes) == 1:
-        raise InputError(
+        raise LabelError(
             f"The labels hold one class only ({listed(list(classes))}), and a classifier needs "
             "two. Is --target the right column?"
         )
@@ -126,13 +130,13 @@ def check_classes(classes: Array, n_rows: int) -> None:
     fractional = None not in numbers and any(n is not None and n % 1 for n in numbers)
     # Grades such as 0, 0.5, 1 are classes; scikit-learn's convention refuses them only as floats.
     if fractional and (classes.dtype.kind == "f" or len(classes) > min(10, n_rows / 3)):
-        raise InputError(
+        raise LabelError(
             f"Unknown label type: continuous. The label has {len(classes):,} distinct values, such "
             f"as {listed(list(classes), 3)}. evoforest predicts classes: choose another --target, "
             "cut this one into classes, or pass grades as text."
         )
     if len(classes) > min(MAX_CLASSES, max(20, n_rows / 3)):
-        raise InputError(
+        raise LabelError(
             f"The label has {len(classes):,} distinct values in {n_rows:,} rows, so it looks "
             f"continuous or like an identifier (the limit is {MAX_CLASSES:,} classes, of three "
             "rows on average). Choose another --target, or cut this one into classes."

@@ -22,6 +22,7 @@ from evoforest.tables.frames import (
     locate,
     numeric_block,
 )
+from evoforest.tables.identifiers import may_name_identifier
 from evoforest.tables.limits import MAX_COLUMNS, MAX_LEVELS
 
 MISSING, UNSEEN = -1, -2
@@ -177,6 +178,16 @@ class Schema:
                 "other names, rename them (--rename THEIRS=OURS)."
             )
         return [at for at in positions if at is not None]
+
+    def identifier_positions(self, names: Sequence[str]) -> list[int]:
+        """Where a table with these columns has the identifiers of training, or new ones."""
+        known = set(locate(self.identifier_names, names))
+        used = set(locate([feature.name for feature in self.features], names))
+        return [
+            at
+            for at, name in enumerate(names)
+            if at not in used and (at in known or may_name_identifier(name))
+        ]
 
     def _encode_frame(self, frame: pd.DataFrame, positions: list[int]) -> Floats:
         matrix = np.zeros((len(frame), len(self.column_of)))

@@ -41,6 +41,12 @@ class Prepared:
     notes: tuple[str, ...] = ()
     """Decisions that the user should know of. They have been logged."""
 
+    @property
+    def class_counts(self) -> dict[str, int]:
+        """The number of rows with each label."""
+        counts = np.bincount(self.dataset.labels, minlength=len(self.classes))
+        return dict(zip(map(str, self.classes), counts.tolist(), strict=True))
+
     def settled(self, X: Any) -> Any:
         """The kept rows of `X` with only its features, typed so that subsets read alike.
 
@@ -106,7 +112,8 @@ def prepare_cohort(
     if len(rows) == 0:
         raise InputError("No row has a label. Is --target the right column?")
     matrix, codes = schema.encode(X), codes[rows]
-    group_codes, group_notes = find_groups(_identifiers(X, schema), matrix, codes, schema, groups)
+    identifiers = _identifiers(X, schema, also_new=True)
+    group_codes, group_notes = find_groups(identifiers, matrix, codes, schema, groups)
     _logged(notes + group_notes)
     factors = np.ones(len(classes))
     return Dataset(matrix, codes, weights, factors, group_codes, schema.column_of), rows
@@ -133,13 +140,16 @@ def _present_rows(
     return X, rows, weights[rows], groups, notes
 
 
-def _identifiers(X: Any, schema: Schema) -> list[pd.Series]:
-    """The identifier columns that this table has."""
-    if not schema.identifier_names:
+def _identifiers(X: Any, schema: Schema, *, also_new: bool = False) -> list[pd.Series]:
+    """The identifier columns that this table has. A new cohort may bring its own."""
+    by_name = schema.named and is_frame(X)
+    if not (schema.identifier_names or (also_new and by_name)):
         return []
     frame = as_frame(X)
-    names = column_names(frame) if schema.named and is_frame(X) else schema.input_names
-    found = locate(schema.identifier_names, names)
+    names = column_names(frame) if by_name else schema.input_names
+    found = (
+        schema.identifier_positions(names) if also_new else locate(schema.identifier_names, names)
+    )
     return [frame.iloc[:, at].rename(names[at]) for at in found if at is not None]
 
 

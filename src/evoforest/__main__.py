@@ -1,0 +1,5 @@
+"""`python -m evoforest`."""
+
+from evoforest.cli import main
+
+main()

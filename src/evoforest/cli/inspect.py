@@ -1,0 +1,130 @@
+"""`evoforest inspect`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument
+
+from evoforest.cli import options, summaries, terminal
+from evoforest.errors import InputError
+
+if TYPE_CHECKING:
+    from evoforest.models.fitted import FittedModel
+    from evoforest.tables.labelled import Labelled
+    from evoforest.tables.schema import Feature, Schema
+
+_MOST_FEATURES = 100
+
+File = Annotated[Path, Argument(metavar="DATA|MODEL", help="A table, or a model written by fit.")]
+
+
+@options.reads_tables
+def inspect(
+    file: File,
+    target: options.Target = None,
+    groups: options.Groups = None,
+    ignore: options.Ignore = None,
+    nominal: options.Nominal = None,
+    json: options.Json = False,
+    *,
+    reading: Any,
+) -> None:
+    """Show how a table is read, or what a model holds."""
+    from evoforest.models.file import is_model_file, read_model
+    from evoforest.tables.labelled import read_labelled
+
+    if is_model_file(file):
+        _inspect_model(read_model(file), json=json)
+        return
+    table = read_labelled(
+        file, reading, target=target, groups=groups, ignore=ignore or (), nominal=nominal or ()
+    )
+    _inspect_table(table, label_is_guessed=target is None, json=json)
+
+
+def _inspect_table(table: "Labelled", *, label_is_guessed: bool, json: bool) -> None:
+    from evoforest.tables.labels import LabelError
+    from evoforest.tables.leaks import find_leaks
+
+    try:
+        prepared = table.prepared()
+    except LabelError as error:
+        if not label_is_guessed:
+            raise
+        # The columns are still worth seeing: they show which one to name.
+        terminal.note(str(error))
+        schema, classes, lines, leaks = table.unlabelled_schema(), {}, [], []
+    else:
+        schema, classes = table.in_file_order(prepared.schema), prepared.class_counts
+        lines, leaks = [summaries.classes_line(prepared)], find_leaks(prepared)
+    n_rows = len(table.y)
+    if json:
+        notes = {"notes": terminal.notes_so_far(), "warnings": leaks}
+        terminal.print_json({"rows": n_rows, "classes": classes} | _columns(schema) | notes)
+        return
+    _print_columns(schema)
+    terminal.out(f"{summaries.counted(n_rows, 'row')} and {summaries.features_phrase(schema)}.")
+    for line in lines + leaks:
+        terminal.out(line)
+
+
+def _inspect_model(model: "FittedModel", *, json: bool) -> None:
+    classes = [str(label) for label in model.classes]
+    event = None if model.positive is None else classes[model.positive]
+    if json:
+        about = {"estimator": model.estimator, "version": model.version, "seed": model.seed}
+        held = {"settings": model.settings, "details": model.details}
+        labels = {"classes": classes, "positive": event}
+        decision = {"decision_weights": model.decision_weights.tolist()}
+        scores = {"assessment": model.assessment}
+        terminal.print_json(about | labels | decision | _columns(model.schema) | held | scores)
+        return
+    terminal.out(f"{model.estimator}, fitted by evoforest {model.version} with seed {model.seed}.")
+    if summary := model.details.get("summary"):
+        terminal.out(summary)
+    terminal.out()
+    _print_columns(model.schema)
+    named = [repr(label) + " (the event)" * (label == event) for label in classes]
+    terminal.out(f"Classes: {summaries.some(named, 20)}.")
+    terminal.out()
+    if model.assessment is None:
+        terminal.out("It was saved without an estimate of its performance.")
+        return
+    try:
+        summaries.print_assessment(model.assessment)
+    except (LookupError, TypeError, ValueError, AttributeError):
+        raise InputError("The model's stored assessment is damaged.") from None
+
+
+def _columns(schema: "Schema") -> dict[str, Any]:
+    features = sorted(schema.features, key=lambda feature: feature.position)
+    return {
+        "target": schema.target,
+        "features": [
+            {"name": f.name, "kind": f.kind, "missing": f.missing}
+            | ({"levels": f.levels} if f.levels else {})
+            for f in features
+        ],
+        "ignored": [{"name": column.name, "reason": column.reason} for column in schema.ignored],
+    }
+
+
+def _print_columns(schema: "Schema") -> None:
+    features = sorted(schema.features, key=lambda feature: feature.position)
+    rows = {f.position: [f.name, f.kind, f"{f.missing:,}", _values(f)] for f in features}
+    shown = list(rows)[: _MOST_FEATURES if len(rows) <= _MOST_FEATURES else 20]
+    rows |= {c.position: [c.name, "left out", "", c.reason] for c in schema.ignored}
+    shown += [column.position for column in schema.ignored][:_MOST_FEATURES]
+    terminal.print_table(
+        ["Column", "Role", "Missing", "Values"], [rows[at] for at in sorted(shown)]
+    )
+    if len(shown) < len(rows):
+        terminal.out(f"... and {len(rows) - len(shown):,} more columns, which --json lists.")
+    terminal.out()
+
+
+def _values(feature: "Feature") -> str:
+    if not feature.levels:
+        return f"{feature.low:z.6g} to {feature.high:z.6g}"
+    levels = [level if len(level) <= 20 else f"{level[:17]}..." for level in feature.levels]
+    return summaries.some(levels, 5) + ", rare levels pooled" * feature.pooled
