@@ -32,22 +32,28 @@ def breed(
     fitness: Floats,
     rng: Random,
 ) -> Array:
-    """One generation of the GA: keep the elite, then select, cross and mutate."""
+    """One generation of the GA, in the order of R's GA package: select, cross, mutate, elite."""
     size = settings.population_size
-    n_elite = max(1, round(settings.elitism * size)) if settings.elitism else 0
-    survivors = population[elite(population, fitness, min(n_elite, size - 1))]
-
     select = tournament if settings.selection == "tournament" else proportional
-    children = population[select(fitness, size - len(survivors), rng)]
-    pairs = 2 * np.flatnonzero(rng.random(len(children) // 2) < settings.crossover_rate)
+    parents = select(fitness, size, rng)
+    children = population[parents]
+
+    changed = rng.random(size) < settings.mutation_rate
+    pairs = 2 * np.flatnonzero(rng.random(size // 2) < settings.crossover_rate)
     if len(pairs):
         children[pairs], children[pairs + 1] = space.crossover(
             children[pairs], children[pairs + 1], rng
         )
-    mutants = rng.random(len(children)) < settings.mutation_rate
-    if mutants.any():
-        children[mutants] = space.mutate(children[mutants], rng)
-    return np.concatenate([survivors, children])
+    if changed.any():
+        children[changed] = space.mutate(children[changed], rng)
+    changed[pairs] = changed[pairs + 1] = True
+
+    n_elite = max(1, round(settings.elitism * size)) if settings.elitism else 0
+    survivors = elite(population, fitness, min(n_elite, size - 1))
+    # The elite take the places of the least fit mere copies, and only then of new children.
+    places = np.lexsort((fitness[parents], changed))[: len(survivors)]
+    children[places] = population[survivors]
+    return children
 
 
 def _filled(space: Space[Hashable], initial: Array, size: int, rng: Random) -> Array:

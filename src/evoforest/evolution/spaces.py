@@ -59,10 +59,10 @@ class BoxSpace(Generic[Key_co]):
         return mothers + shift, fathers - shift
 
     def mutate(self, population: Floats, rng: Generator) -> Floats:
-        """Redraw one gene of each individual uniformly."""
-        size = len(population)
-        chosen = rng.integers(self.dimensions, size=(size, 1)) == np.arange(self.dimensions)
-        return np.where(chosen, self.sample(size, rng), population)
+        """Redraw one gene of each individual uniformly. A fixed value is not a gene."""
+        lots = rng.random(population.shape) * (self.high > self.low)
+        chosen = lots.argmax(axis=1, keepdims=True) == np.arange(self.dimensions)
+        return np.where(chosen, self.sample(len(population), rng), population)
 
     def decode(self, population: Floats) -> Sequence[Key_co]:
         raise NotImplementedError
