@@ -16,6 +16,7 @@ from evoforest.studies import verdict
 from evoforest.studies.held_out import Outcomes, Predicted
 from evoforest.studies.intervals import CROSS_VALIDATION_INFLATION, Resampling
 from evoforest.studies.metrics import Scores, measure
+from evoforest.studies.verdict import Interval, Summary
 
 _COMPARED = ("accuracy", "balanced_accuracy", "roc_auc", "average_precision", "brier", "log_loss")
 
@@ -60,12 +61,12 @@ class Assessment:
         return [str(label) for label in self.classes]
 
     @property
-    def estimate(self) -> dict[str, verdict.Interval]:
+    def estimate(self) -> dict[str, Interval]:
         """Each score as `{"value", "low", "high"}`."""
         return deepcopy(self._summary["estimate"])
 
     @property
-    def baseline(self) -> dict[str, verdict.Interval] | None:
+    def baseline(self) -> dict[str, Interval] | None:
         """The same for a default forest on the same folds."""
         return deepcopy(self._summary["baseline"])
 
@@ -99,7 +100,7 @@ class Assessment:
         return f"<div><p><b>{escape(verdict.design(self._summary))}</b></p>{table}{sentences}</div>"
 
     @cached_property
-    def _summary(self) -> verdict.Summary:
+    def _summary(self) -> Summary:
         outcomes, names = self.outcomes, self.class_names
         resampling = Resampling(outcomes.groups, outcomes.weights, self.seed)
         with single_threaded_blas():
@@ -154,7 +155,7 @@ class Assessment:
         return bool((chosen < self.probabilities.max(axis=1)).any())
 
 
-def _differences(own: Scores, other: Scores) -> dict[str, verdict.Interval]:
+def _differences(own: Scores, other: Scores) -> dict[str, Interval]:
     """Paired differences: both models are scored under the same resampling."""
     pairs = {name: own.overall[name].minus(other.overall[name]) for name in _COMPARED}
     return {name: s.estimate(CROSS_VALIDATION_INFLATION).to_dict() for name, s in pairs.items()}
