@@ -41,12 +41,18 @@ METHODS = {
     },
 }
 PROPOSED = {"rfga": "RFGA", "garf": "GARF"}
-BUDGETED = ("rfga-published", "rftuned-published")
+BUDGETED = "rfga-published"
+# The two-class sets on which the paper's budget costs least.
+FULL_BUDGET = (
+    *("banknote", "blood-transfusion", "haberman"),
+    *("heart-statlog", "mammographic", "parkinsons"),
+)
+LARGE = ("page-blocks", "statlog-segment", "thyroid-ann")
 
 
 def budget(name):
-    """Population and generations of RFGA and RFTuned on a data set."""
-    return 500, 500
+    """Population and generations of RFGA on a data set. RFTuned always has the paper's."""
+    return (500, 500) if name in FULL_BUDGET else (10, 5) if name in LARGE else (20, 10)
 
 
 def published(folder, protocol):
@@ -56,7 +62,7 @@ def published(folder, protocol):
 
 
 def study_folder(out, protocol, method, name):
-    size = "-{}x{}".format(*budget(name)) if method in BUDGETED else ""
+    size = "-{}x{}".format(*budget(name)) if method == BUDGETED else ""
     return out / protocol / method / f"{name}{size}"
 
 
@@ -65,7 +71,7 @@ def run(args, protocol, method, name):
     if (folder / "splits.csv").exists():
         return
     lineup = entrants(["auto"], protocol)
-    if method in BUDGETED:
+    if method == BUDGETED:
         population_size, generations = budget(name)
         lineup[method].set_params(population_size=population_size, generations=generations)
     start = time.process_time()
@@ -146,7 +152,7 @@ def print_tables(args, protocol):
     searches = validation.dropna(axis="columns", how="all").columns
     pairs = figures(validation[searches]) + " → " + figures(test[searches])
     if protocol == "rfga":
-        pairs.insert(0, "Budget", [*("{} x {}".format(*budget(n)) for n in paper.index), ""])
+        pairs.insert(0, "RFGA budget", [*("{} x {}".format(*budget(n)) for n in paper.index), ""])
     else:
         voted = beside(majority[searches], paper[searches])
         pairs = pairs.join(voted.add_suffix(" by majority"))
