@@ -92,6 +92,20 @@ def test_a_patients_rows_and_copied_rows_stay_on_one_side(told):
     assert (result.splits.groupby(patient)["repeat_0"].nunique() == 1).all()
 
 
+def test_a_row_number_in_a_sorted_file_is_no_feature_in_any_split():
+    X = pd.DataFrame({"n": np.arange(1, 201), "x": np.random.default_rng(0).normal(size=200)})
+    table = (X, np.repeat(["a", "b"], 100))
+    result = compare({"forest": FOREST, "bayes": GaussianNB()}, {"t": table}, repeats=3)
+    assert (result.means < 0.7).all(axis=None)
+
+
+def test_a_users_own_file_is_not_replaced(tmp_path):
+    (own := tmp_path / "summary.csv").write_text("mine")
+    with pytest.raises(InputError, match=r"has a summary\.csv"):
+        compare({"forest": FOREST}, TABLES, out=tmp_path)
+    assert own.read_text() == "mine"
+
+
 def test_encoding_and_imputation_come_from_training_rows_only():
     X, y = TABLES["two"]
     Spy.seen.clear()
@@ -174,18 +188,19 @@ def test_fingerprints_see_nested_settings_closures_and_notebook_classes():
     assert of(typed_in(1)) != of(typed_in(2))
 
 
-def test_the_rfga_protocol():
+def test_the_rfga_protocol(tmp_path):
     small = {
         f"{name}-published": RFGAClassifier.as_published(
             population_size=4, generations=1, decompose=name == "rfga"
         )
         for name in ("rfga", "rftuned")
     }
-    cells = compare(small, {"t": TABLES["two"]}, protocol="rfga", repeats=1).cells
+    cells = compare(small, {"t": TABLES["two"]}, protocol="rfga", repeats=1, out=tmp_path).cells
     assert list(cells["method"]) == [*small, "forest", "adaboost"]
     assert (cells["test_rows"] == 20).all() and (cells["accuracy"] > 0.6).all()
     assert list(cells["validation_accuracy"].notna()) == [True, True, False, False]
     assert cells["genes"][1]["subclasses"] == [1, 1]
+    assert json.loads(pd.read_csv(tmp_path / "cells.csv")["genes"][0]) == cells["genes"][0]
 
 
 def test_the_garf_protocol():

@@ -1,8 +1,7 @@
 """`evoforest compare`."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,6 +9,7 @@ from typer import Argument
 
 from evoforest.cli import options, terminal
 from evoforest.cli.options import option
+from evoforest.cli.outputs import check_outputs
 from evoforest.errors import InputError
 
 if TYPE_CHECKING:
@@ -68,9 +68,11 @@ def compare(
     from evoforest.parallel import cluster
     from evoforest.report.comparison import write_comparison
     from evoforest.studies import compare as study
+    from evoforest.studies.comparison import CSV_FILES
     from evoforest.tables.labelled import read_labelled
 
-    _refuse_to_overwrite([*data, *filter(None, [reading.labels])], out)
+    for name in (*CSV_FILES, _PAGE) if out.is_dir() else ():
+        check_outputs({"--out": out / name}, [*data, reading.labels])
     methods = method or ([] if protocol else ["auto", "forest"])
     if any(":" in name for name in methods):
         # Last, so that a stray file in this folder cannot stand in for an installed library.
@@ -89,7 +91,10 @@ def compare(
         except InputError as error:
             raise InputError(f"Table {name!r}: {error}") from None
         tables[name] = (table.X, table.y, table.groups)
-    with nullcontext() if scheduler is None else cluster(scheduler), _progress_bar() as progress:
+    with (
+        nullcontext() if scheduler is None else cluster(scheduler),
+        terminal.progress("Cells") as progress,
+    ):
         comparison = study.compare(
             methods,
             tables,
@@ -115,30 +120,8 @@ def _table_names(paths: list[Path]) -> list[str]:
     """Bare file names, or whole paths if those would clash."""
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("A table is given twice, and the tests would count it twice.")
-    names = [Path(path.name.removesuffix(".gz")).stem for path in paths]
+    names = [options.table_name(path) for path in paths]
     return names if len(set(names)) == len(names) else [str(path) for path in paths]
-
-
-def _refuse_to_overwrite(inputs: list[Path], out: Path) -> None:
-    from evoforest.studies.comparison import CSV_FILES
-
-    for output in (out / name for name in (*CSV_FILES, _PAGE)):
-        if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-            raise InputError(f"The study would overwrite its input {output}. Give another --out.")
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[int, int], None]]:
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    console = Console(stderr=True)
-    with Progress(
-        *columns, console=console, transient=True, disable=not sys.stderr.isatty()
-    ) as bar:
-        task = bar.add_task("Cells", total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def _print(comparison: "Comparison") -> None:

@@ -8,12 +8,14 @@ from evoforest.errors import InputError
 from evoforest.files import FilePath, atomic_write, check_writable
 from evoforest.studies.fingerprint import digest
 
+CELL_FOLDER = "cells"
+
 
 class CellStore:
-    """The `cells` folder of a study's output folder."""
+    """The stored cells in a study's output folder."""
 
     def __init__(self, out: FilePath) -> None:
-        self._folder = Path(out) / "cells"
+        self._folder = Path(out) / CELL_FOLDER
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:

@@ -27,8 +27,8 @@ class Table:
     classes: Array
     labels: Ints
     """Indices into `classes`."""
-    groups: Array | None
-    """The user's, if any."""
+    groups: Ints
+    """Rows that must stay together share a code."""
 
 
 class Cell(NamedTuple):
@@ -81,8 +81,7 @@ def _seeded(estimator: Any, seed: int) -> Any:
 
 
 def _run_ours(estimator: BaseClassifier, table: Table, is_test: Bools) -> _Outcome:
-    groups = None if table.groups is None else table.groups[~is_test]
-    labels = table.classes[table.labels[~is_test]]
+    labels, groups = table.classes[table.labels[~is_test]], table.groups[~is_test]
     model = estimator.fit(table.features[~is_test], labels, groups=groups).model_
     probabilities = estimator.predict_proba(table.features[is_test])
     classes = pd.Index(table.classes).get_indexer(model.classes)

@@ -5,6 +5,7 @@ import numbers
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,9 @@ from evoforest.deadline import stop_requested
 from evoforest.errors import InputError
 from evoforest.files import FilePath
 from evoforest.parallel import ordered_map
-from evoforest.studies.cell_store import CellStore
+from evoforest.studies.cell_store import CELL_FOLDER, CellStore
 from evoforest.studies.cells import Cell, Study, Table, run_cell
-from evoforest.studies.comparison import CELL_COLUMNS, METRICS, Comparison, check_metric
+from evoforest.studies.comparison import CELL_COLUMNS, CSV_FILES, METRICS, Comparison, check_metric
 from evoforest.studies.fingerprint import Fingerprinter, digest, frame_digest
 from evoforest.studies.protocols import entrants, parts_of
 from evoforest.tables.folds import assign_folds
@@ -64,7 +65,7 @@ def compare(
     _check_settings(tables, repeats, random_state)
     check_metric(metric)
     estimators, parts = entrants(methods, protocol), parts_of(protocol)
-    store = None if out is None else CellStore(out)
+    store = None if out is None else _open_store(out)
     # The seed of a repeat does not depend on how many repeats follow it.
     seeds = [int(s >> 1) for s in np.random.SeedSequence(random_state).generate_state(repeats)]
     labelled: dict[str, Table] = {}
@@ -72,8 +73,8 @@ def compare(
     splits = []
     for name, given in tables.items():
         try:
-            labelled[name], rows, groups = _labelled(given)
-            tests = [_test_rows(labelled[name].labels, groups, parts, seed) for seed in seeds]
+            labelled[name], rows = _labelled(given)
+            tests = [_test_rows(labelled[name], parts, seed) for seed in seeds]
         except InputError as error:
             raise InputError(f"Table {name!r}: {error}") from None
         roles = {f"repeat_{i}": np.where(test, "test", "train") for i, test in enumerate(tests)}
@@ -97,20 +98,25 @@ def _check_settings(tables: Any, repeats: Any, random_state: Any) -> None:
             raise InputError(f"{name} must be a whole number from {least}; got {value!r}.")
 
 
-def _labelled(given: Sequence[Any]) -> tuple[Table, Ints, Ints]:
-    """The rows that have a label, their positions, and which of them must stay together."""
+def _open_store(out: FilePath) -> CellStore:
+    taken = [name for name in CSV_FILES if (Path(out) / name).exists()]
+    if taken and not (Path(out) / CELL_FOLDER).is_dir():
+        raise InputError(f"{out} holds no study, but has a {taken[0]}. Give another folder.")
+    return CellStore(out)
+
+
+def _labelled(given: Sequence[Any]) -> tuple[Table, Ints]:
+    """The rows that have a label, and their positions."""
     if not isinstance(given, tuple | list) or len(given) not in (2, 3):
         raise InputError("Give it as (X, y) or (X, y, groups).")
     X, y, groups = (*given, None)[:3]
-    X = X.to_pandas() if hasattr(X, "to_pandas") else pd.DataFrame(X)
     prepared = prepare(X, y, groups=groups)
-    rows, dataset = prepared.rows, prepared.dataset
-    own_groups = None if groups is None else np.asarray(groups)[rows]
-    return Table(X.iloc[rows], prepared.classes, dataset.labels, own_groups), rows, dataset.groups
+    features, data = pd.DataFrame(prepared.settled(X)), prepared.dataset
+    return Table(features, prepared.classes, data.labels, data.groups), prepared.rows
 
 
-def _test_rows(labels: Ints, groups: Ints, parts: int, seed: int) -> Bools:
-    folds = assign_folds(labels, groups, parts, seed)
+def _test_rows(table: Table, parts: int, seed: int) -> Bools:
+    folds = assign_folds(table.labels, table.groups, parts, seed)
     # Always taking the first fold would always test, or never test, the rarest classes.
     return folds == seed % (folds.max() + 1)
 

@@ -1,5 +1,6 @@
 """The results of a study, and the tables that are made of them."""
 
+import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -107,7 +108,8 @@ class Comparison:
     def to_csv(self, folder: FilePath) -> None:
         """Write the `CSV_FILES` into an existing folder."""
         summary, tests = (frame.assign(metric=self.metric) for frame in (self.summary, self.tests))
-        frames = (self.cells, summary, tests, self._rank_table(), self.splits)
+        cells = self.cells.assign(genes=self.cells["genes"].map(json.dumps, na_action="ignore"))
+        frames = (cells, summary, tests, self._rank_table(), self.splits)
         for name, frame in zip(CSV_FILES, frames, strict=True):
             write_csv(frame, Path(folder) / name)
 
