@@ -24,7 +24,6 @@ from evoforest.studies.assessment import Assessment
 from evoforest.studies.held_out import SMALLEST_GROUP
 from evoforest.studies.importance import MOST_FEATURES
 from evoforest.studies.intervals import CROSS_VALIDATION_INFLATION
-from evoforest.studies.metrics import METRIC_NAMES, RATE_NAMES
 from evoforest.studies.outer_folds import quietly
 from evoforest.studies.subclasses import SubclassStudy, study_subclasses
 from evoforest.tables.leaks import find_leaks
@@ -110,10 +109,10 @@ _TEMPLATE_HELPERS = {
     "format_range": verdict.format_range,
     "format_value": verdict.format_value,
     "inflation": CROSS_VALIDATION_INFLATION,
-    "metric_names": METRIC_NAMES,
+    "metric_names": verdict.METRIC_NAMES,
     "most_features": MOST_FEATURES,
     "number": _number,
-    "rate_names": RATE_NAMES,
+    "rate_names": verdict.RATE_NAMES,
     "shown_count": shown_count,
     "smallest_group": SMALLEST_GROUP,
 }

@@ -2,8 +2,6 @@
 
 import numbers
 from collections.abc import Callable
-from contextlib import closing
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,20 +13,13 @@ from evoforest.deadline import Deadline
 from evoforest.errors import InputError
 from evoforest.estimators.base import BaseClassifier
 from evoforest.learners.wrapped import check_classifier
-from evoforest.parallel import ordered_map, single_threaded_blas, worker_count
+from evoforest.parallel import single_threaded_blas
 from evoforest.studies.assessment import Assessment
-from evoforest.studies.held_out import Outcomes, Predicted
+from evoforest.studies.held_out import Outcomes
 from evoforest.studies.importance import Shuffled, importance_table, shuffle_features
-from evoforest.studies.outer_folds import (
-    Entrant,
-    FoldResult,
-    Plan,
-    baseline_entrants,
-    class_probabilities,
-    predict_rows,
-    run_fold,
-    take_rows,
-)
+from evoforest.studies.outer_folds import Entrant, Plan, pooled, run_folds
+from evoforest.studies.outer_folds import NoEstimateError as NoEstimateError
+from evoforest.studies.scorer import Scorer, take_rows
 from evoforest.tables.dataset import Dataset
 from evoforest.tables.folds import assign_folds
 from evoforest.tables.frames import as_frame, is_frame
@@ -37,15 +28,11 @@ from evoforest.tables.leaks import find_leaks
 from evoforest.tables.roles import infer_schema
 from evoforest.tables.schema import Schema
 from evoforest.tables.shift import check_shift
-from evoforest.tables.training import prepare, prepare_cohort
+from evoforest.tables.training import Prepared, prepare, prepare_cohort
 
 _COHORT_FOLDS = 5
 _FEWEST_TO_REFIT = 10
 """Groups, in each of two classes, that a cohort needs for baselines and importance."""
-
-
-class NoEstimateError(RuntimeError):
-    """The user stopped an assessment before any fold had finished."""
 
 
 def assess(
@@ -97,31 +84,21 @@ def assess(
     n_jobs = n_jobs or getattr(model, "n_jobs", None)
 
     settled = prepared.settled(X)
-    table, places = settled, [[at] for at in range(len(schema.features))]
-    notes = _foreign_notes(model, weighted=bool((data.weights != 1).any()))
+    table, positions = settled, list(range(len(schema.features)))
     if not isinstance(model, BaseClassifier):
         table = _without_identifiers(take_rows(_as_table(X), prepared.rows), schema)
-        places = [[feature.position] for feature in schema.features]
+        positions = [feature.position for feature in schema.features]
+    entrant = Entrant(model, table, positions if importance else [])
     fold_of = assign_folds(data.labels, data.groups, folds, seed)
-    n_folds = int(fold_of.max()) + 1
-    plan = Plan(
-        entrants={"estimate": Entrant(model, table), **baseline_entrants(settled, seed)},
-        data=data,
-        classes=prepared.classes,
-        positive=prepared.positive,
-        fold_of=fold_of,
-        seed=seed,
-        places=places if importance else None,
-        deadline=deadline,
-        n_workers=worker_count(n_jobs),
-        n_jobs=n_jobs,
-    )
-    results = _run_folds(plan, progress)
-    if len(results) < n_folds:
-        notes.append(f"It stopped early: only {len(results)} of {n_folds} folds are scored.")
+    plan = Plan(prepared, settled, fold_of, seed, n_jobs, entrant, deadline)
+    results = run_folds(plan, progress)
+
+    notes = _foreign_notes(model, weighted=bool((data.weights != 1).any()))
+    if len(results) < plan.n_folds:
+        notes.append(f"It stopped early: only {len(results)} of {plan.n_folds} folds are scored.")
     if any(result.hurried for result in results):
         notes.append("A time limit cut searches short, so a longer one may do slightly better.")
-    scored, predicted = _pooled(results)
+    scored, predicted = pooled(results)
     return Assessment(
         method=type(model).__name__,
         classes=prepared.classes,
@@ -130,7 +107,7 @@ def assess(
         fold_of=fold_of[scored],
         predicted=predicted,
         importance=_importance([r.shuffled for r in results if r.shuffled], data, schema),
-        n_folds=n_folds,
+        n_folds=plan.n_folds,
         evolved=hasattr(model, "generations"),
         seed=seed,
         notes=notes,
@@ -163,39 +140,30 @@ def evaluate(
     schema = fitted.model_.schema if ours else infer_schema(X)[0]
     warnings = check_shift(schema, X, allow=allow_shift) if ours else []
     data, rows = prepare_cohort(schema, classes, X, y, groups=groups, sample_weight=sample_weight)
-    if ours:
-        positive, table = fitted.model_.positive, data.matrix
-        predict = partial(fitted.model_.probabilities, n_jobs=n_jobs)
-        places = [np.flatnonzero(data.column_of == at) for at in range(len(schema.features))]
-        with single_threaded_blas():
-            probabilities = predict(table)
-        predicted = {"estimate": Predicted(probabilities, fitted.model_.decide(probabilities))}
-    else:
-        positive = choose_event(classes, np.bincount(data.labels, minlength=len(classes)))
-        table = take_rows(_as_table(X), rows)
-        predict = partial(class_probabilities, fitted, classes=classes)
-        places = [np.array([feature.position]) for feature in schema.features]
-        predicted = {"estimate": predict_rows(fitted, table, classes)}
+    counts = np.bincount(data.labels, minlength=len(classes))
+    positive = fitted.model_.positive if ours else choose_event(classes, counts)
+    table = take_rows(_as_table(X), rows)
+    with single_threaded_blas():
+        predicted = {"estimate": Scorer(fitted, table, classes, n_jobs).predicted()}
 
-    everyone = np.arange(data.n_rows)
-    outcomes = _outcomes(data, everyone, positive)
+    outcomes = _outcomes(data, np.arange(data.n_rows), positive)
     sizes = sorted(outcomes.count_groups(data.labels == label) for label in range(len(classes)))
+    large_enough = sizes[-2] >= _FEWEST_TO_REFIT and bool(schema.features)
     shuffled = []
-    if sizes[-2] >= _FEWEST_TO_REFIT:
-        if importance and places:
-            half_of = assign_folds(data.labels, data.groups, 2, seed)
-            with single_threaded_blas():
-                shuffled = [
-                    shuffle_features(predict, table, places, data, everyone[half_of == half], seed)
-                    for half in range(2)
-                ]
-        if baselines:
-            fold_of = assign_folds(data.labels, data.groups, _COHORT_FOLDS, seed)
-            entrants = baseline_entrants(data.matrix, seed)
-            plan = Plan(entrants, data, classes, positive, fold_of, seed, None, Deadline(), 1, n_jobs)
-            scored, refitted = _pooled(_run_folds(plan, None))
-            if len(scored) == data.n_rows:
-                predicted |= refitted
+    if large_enough and importance:
+        # Each half is measured with the features that the other half finds promising.
+        half_of = assign_folds(data.labels, data.groups, 2, seed)
+        positions = [feature.position for feature in schema.features]
+        with single_threaded_blas():
+            for half in np.flatnonzero(half_of == 0), np.flatnonzero(half_of == 1):
+                scorer = Scorer(fitted, take_rows(table, half), classes, n_jobs)
+                shuffled.append(shuffle_features(scorer, positions, data, half, seed))
+    if large_enough and baselines:
+        cohort = Prepared(schema, classes, positive, data, rows)
+        fold_of = assign_folds(data.labels, data.groups, _COHORT_FOLDS, seed)
+        scored, refitted = pooled(run_folds(Plan(cohort, cohort.settled(X), fold_of, seed, n_jobs)))
+        if len(scored) == data.n_rows:
+            predicted |= refitted
     return Assessment(
         method=type(fitted).__name__,
         classes=classes,
@@ -241,31 +209,6 @@ def _foreign_notes(model: Any, *, weighted: bool) -> list[str]:
     if weighted and not has_fit_parameter(model, "sample_weight"):
         notes.append("The model's fit takes no sample_weight, so weights count only in its scores.")
     return notes
-
-
-def _run_folds(plan: Plan, progress: Callable[[int, int], None] | None) -> list[FoldResult]:
-    planned = range(int(plan.fold_of.max()) + 1)
-    results = []
-    with closing(ordered_map(run_fold, plan, planned, n_jobs=plan.n_jobs)) as outcomes:
-        for done, result in enumerate(outcomes, start=1):
-            if result is not None:
-                results.append(result)
-            if progress is not None:
-                progress(done, len(planned))
-    if not results:
-        raise NoEstimateError("Stopped before any fold had finished, so there is no estimate.")
-    return results
-
-
-def _pooled(results: list[FoldResult]) -> tuple[Ints, dict[str, Predicted]]:
-    """The rows that the folds scored, in order, and each entrant's predictions for them."""
-    rows = np.concatenate([result.rows for result in results])
-    order = rows.argsort()
-    predicted = {}
-    for role in results[0].predicted:
-        parts = zip(*(result.predicted[role] for result in results), strict=True)
-        predicted[role] = Predicted(*(np.concatenate(part)[order] for part in parts))
-    return rows[order], predicted
 
 
 def _outcomes(data: Dataset, rows: Ints, positive: int | None) -> Outcomes:

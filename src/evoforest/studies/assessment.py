@@ -16,6 +16,7 @@ from evoforest.studies import verdict
 from evoforest.studies.held_out import Outcomes, Predicted
 from evoforest.studies.intervals import CROSS_VALIDATION_INFLATION, Resampling
 from evoforest.studies.metrics import Scores, measure
+from evoforest.studies.row_results import prediction_columns
 from evoforest.studies.verdict import Interval, Summary
 
 _COMPARED = ("accuracy", "balanced_accuracy", "roc_auc", "average_precision", "brier", "log_loss")
@@ -76,15 +77,15 @@ class Assessment:
 
     @property
     def predictions(self) -> pd.DataFrame:
-        """For each scored row: its position in the input, fold, truth, prediction, probabilities."""
-        columns = {
+        """Each scored row's input position, fold, label, prediction and probabilities."""
+        known = {
             "row": self.rows,
             **({} if self.fold_of is None else {"fold": self.fold_of}),
             "actual": self.classes[self.outcomes.labels],
-            "prediction": self.classes[self.decisions],
         }
-        names = [f"probability_{name}" for name in self.class_names]
-        return pd.DataFrame(columns | dict(zip(names, self.probabilities.T, strict=True)))
+        predicted = prediction_columns(self.classes, self.decisions, self.probabilities)
+        # Labels keep their own type here, so that they compare equal with `actual`.
+        return pd.DataFrame(known).join(predicted.assign(prediction=self.classes[self.decisions]))
 
     def to_dict(self) -> dict[str, Any]:
         """Every score and count as JSON data, without any row."""

@@ -5,7 +5,7 @@ So each cluster of correlated features is also shuffled as a whole, and what is 
 is shared equally among its members.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from scipy.spatial.distance import squareform
 from evoforest.arrays import Floats, Ints
 from evoforest.learners.decomposition import unit_scaling
 from evoforest.studies.metrics import row_briers
+from evoforest.studies.scorer import Scorer
 from evoforest.tables.dataset import Dataset
 from evoforest.trees.forest import TreeSettings, grow_forest
 from evoforest.trees.ranking import rank_features
@@ -40,16 +41,15 @@ class Shuffled(NamedTuple):
 
 
 def shuffle_features(
-    predict: Callable[[Any], Floats],
-    table: Any,
-    places: Sequence[Sequence[int] | Ints],
+    scorer: Scorer,
+    positions: Sequence[int],
     data: Dataset,
     held_out: Ints,
     seed: int | Sequence[int],
 ) -> Shuffled:
-    """Measure on the rows `held_out` of `table`, an array or frame with the rows of `data`.
+    """Measure on the scorer's table, which holds the rows `held_out` of `data`.
 
-    `places` lists, for each feature of `data`, the columns of `table` that hold it.
+    `positions` gives, for each feature of `data`, its column among the model's inputs.
     """
     random = np.random.default_rng(seed)
     others = np.setdiff1d(np.arange(data.n_rows), held_out)
@@ -59,9 +59,9 @@ def shuffle_features(
     clusters = _correlated_clusters(filled, known.column_of, features)
     sets = [[at] for at in range(len(features))] + clusters
 
-    budget = min(_PREDICTED_ROWS, _PREDICTED_CELLS // data.matrix.shape[1]) // (len(sets) + 1)
-    n_draws = min(max(budget, _FEWEST_DRAWS), _MOST_REPEATS * len(held_out))
-    orders = [random.permutation(held_out) for _ in range(-(-n_draws // len(held_out)))]
+    budget = min(max(_PREDICTED_ROWS, data.n_rows), _PREDICTED_CELLS // data.matrix.shape[1])
+    n_draws = min(max(budget // (len(sets) + 1), _FEWEST_DRAWS), _MOST_REPEATS * len(held_out))
+    orders = [random.permutation(len(held_out)) for _ in range(-(-n_draws // len(held_out)))]
     rows = np.concatenate(orders)[:n_draws]
     donors = np.concatenate([np.roll(order, 1) for order in orders])[:n_draws]
 
@@ -69,19 +69,21 @@ def shuffle_features(
     sources = np.tile(rows, (len(features), len(sets) + 1, 1))
     for variant, members in enumerate(sets):
         sources[members, variant] = donors
+    places = scorer.columns([positions[feature] for feature in features])
     changes = {
         column: source.ravel()
-        for feature, source in zip(features, sources, strict=True)
-        for column in places[feature]
+        for columns, source in zip(places, sources, strict=True)
+        for column in columns
     }
     stacked = np.tile(rows, len(sets) + 1)
-    losses = row_briers(predict(_rearranged(table, stacked, changes)), data.labels[stacked])
+    probabilities = scorer.probabilities(_rearranged(scorer.table, stacked, changes))
+    losses = row_briers(probabilities, data.labels[held_out[stacked]])
     losses = losses.reshape(-1, n_draws)
     rises = (losses[:-1] - losses[-1]).T
     alone, shared = rises[:, : len(features)], np.zeros((n_draws, len(features)))
     for members, joint in zip(clusters, rises.T[len(features) :], strict=True):
         shared[:, members] = ((joint - alone[:, members].sum(axis=1)) / len(members))[:, None]
-    return Shuffled(rows, features, alone, shared)
+    return Shuffled(held_out[rows], features, alone, shared)
 
 
 def importance_table(folds: list[Shuffled], data: Dataset, names: list[str]) -> pd.DataFrame:

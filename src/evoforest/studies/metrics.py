@@ -10,23 +10,6 @@ from evoforest.learners.scoring import brier_losses, log_losses
 from evoforest.studies.held_out import Outcomes, Predicted
 from evoforest.studies.intervals import Estimate, Resampling, Statistic, mean_of
 
-METRIC_NAMES = {
-    "accuracy": "Accuracy",
-    "balanced_accuracy": "Balanced accuracy",
-    "roc_auc": "ROC AUC",
-    "average_precision": "Average precision",
-    "brier": "Brier score",
-    "log_loss": "Log loss",
-    "calibration_intercept": "Calibration intercept",
-    "calibration_slope": "Calibration slope",
-}
-RATE_NAMES = {
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "ppv": "Positive predictive value",
-    "npv": "Negative predictive value",
-}
-
 _THRESHOLDS = 48
 """Replicates rank rows at about twice this many of a class's scores. The value uses them all."""
 _BAD_LOG_LOSS = 3.0
@@ -74,7 +57,9 @@ def measure(outcomes: Outcomes, predicted: Predicted, resampling: Resampling) ->
     rarer_groups = min(map(resampling.effective_groups, (happened, ~happened)))
     overall = {
         "accuracy": Statistic(resampling.mean(decisions == labels), n_groups),
-        "balanced_accuracy": Statistic(np.mean([r.draws for r in recalls], axis=0), balanced_groups),
+        "balanced_accuracy": Statistic(
+            np.mean([r.draws for r in recalls], axis=0), balanced_groups
+        ),
         "roc_auc": Statistic(roc_auc, auc_groups),
         "average_precision": Statistic(average_precision, precision_groups),
         "brier": Statistic(brier, n_groups, "share", worst_brier),

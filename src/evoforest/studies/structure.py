@@ -64,7 +64,9 @@ def find_structure(data: Dataset, random: np.random.Generator) -> Structure | No
     points = everyone[sample]
     counts = range(2, min(_MOST_SUBCLASSES, len(sample) // (2 * SMALLEST_GROUP)) + 1)
     splits = [_cluster(points, k, random, 2 * _RESTARTS) for k in counts]
-    smallest = [np.bincount(split, minlength=k).min() for k, split in zip(counts, splits, strict=True)]
+    smallest = [
+        np.bincount(split, minlength=k).min() for k, split in zip(counts, splits, strict=True)
+    ]
     eligible = np.array(smallest) >= SMALLEST_GROUP
     if not eligible.any():
         return None

@@ -191,7 +191,11 @@ def study_subclasses(
 def _examine(shared: tuple[Dataset, int], label: int) -> Structure | None:
     data, seed = shared
     rows = data.labels == label
-    return find_structure(data.take(rows), np.random.default_rng([seed, label])) if rows.any() else None
+    return (
+        find_structure(data.take(rows), np.random.default_rng([seed, label]))
+        if rows.any()
+        else None
+    )
 
 
 def _try_forests(

@@ -3,10 +3,26 @@
 from typing import Any
 
 from evoforest.studies.held_out import SMALLEST_GROUP
-from evoforest.studies.metrics import METRIC_NAMES, RATE_NAMES
 
 Summary = dict[str, Any]
 Interval = dict[str, float | None]
+
+METRIC_NAMES = {
+    "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
+    "roc_auc": "ROC AUC",
+    "average_precision": "Average precision",
+    "brier": "Brier score",
+    "log_loss": "Log loss",
+    "calibration_intercept": "Calibration intercept",
+    "calibration_slope": "Calibration slope",
+}
+RATE_NAMES = {
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "ppv": "Positive predictive value",
+    "npv": "Negative predictive value",
+}
 
 _PERCENTAGES = {"accuracy", "balanced_accuracy", *RATE_NAMES}
 _RIVALS = {"baseline": "a default forest", "logistic": "logistic regression"}
@@ -64,10 +80,21 @@ def verdict(summary: Summary) -> list[str]:
         f"(95% interval {format_range('accuracy', accuracy)}), against "
         f"{summary['majority_rate']:.1%} for always naming the commonest class."
     ]
+    if (event := summary["positive"]) is not None and _all_described(summary):
+        rates = summary["per_class"][event]
+        found, cleared = (rates[rate]["value"] for rate in ("sensitivity", "specificity"))
+        sentences.append(
+            f"It finds {found:.0%} of the rows with '{event}' (sensitivity) and clears "
+            f"{cleared:.0%} of the others (specificity)."
+        )
     if (low := estimate["roc_auc"]["low"]) is not None and low <= 0.5:
         sentences.insert(0, "There is no evidence that this model predicts better than chance.")
     sentences += [_against(summary, rival) for rival in _RIVALS if summary[rival]]
     return summary["warnings"] + sentences + _cautions(summary)
+
+
+def _all_described(summary: Summary) -> bool:
+    return all(rates["groups"] >= SMALLEST_GROUP for rates in summary["per_class"].values())
 
 
 def _against(summary: Summary, rival: str) -> str:
@@ -75,6 +102,8 @@ def _against(summary: Summary, rival: str) -> str:
     # A moved decision gives up accuracy on purpose.
     metric = "balanced_accuracy" if summary["decision_moved"] else "accuracy"
     hits, brier = differences[metric], differences["brier"]
+    if hits["value"] == brier["value"] == 0:
+        return f"It scores exactly as {name} does."
     figures = (
         f"{METRIC_NAMES[metric].lower()} {format_value(metric, hits['value'], difference=True)} "
         f"points ({format_range(metric, hits, difference=True)}), "
@@ -132,7 +161,9 @@ def score_rows(summary: Summary) -> list[list[str]]:
     rows = [["", "Model (95% interval)", *rivals.values()]]
     for metric, name in METRIC_NAMES.items():
         own = format_interval(metric, summary["estimate"][metric])
-        rows.append([name, own, *(format_value(metric, summary[r][metric]["value"]) for r in rivals)])
+        rows.append(
+            [name, own, *(format_value(metric, summary[r][metric]["value"]) for r in rivals)]
+        )
     event = summary["positive"]
     for label, rates in summary["per_class"].items():
         for rate in RATE_NAMES if label == event else ["sensitivity"] * (event is None):
