@@ -11,7 +11,7 @@ from every_step import every_step_model, mixed_table
 import evoforest
 from evoforest.errors import InputError
 from evoforest.estimators.methods import METHODS, make_method
-from evoforest.models import steps
+from evoforest.models import onnx_graph, steps
 from evoforest.models.foreign import Foreign
 from evoforest.models.onnx_export import to_onnx
 from evoforest.models.onnx_inputs import onnx_inputs
@@ -88,6 +88,13 @@ def test_raw_text_is_read_without_evoforest():
     assert columns["numbers"] == ["dose", "noise"] and columns["classes"] == ["a", "b", "c"]
     text = X[columns["text"]].astype(object).fillna("").to_numpy()
     assert_reproduced(model, X, {"numbers": X[columns["numbers"]].to_numpy(), "text": text})
+
+
+def test_a_model_past_the_size_limit_is_refused(monkeypatch):
+    model = forest(*mixed_table(400))
+    monkeypatch.setattr(onnx_graph, "MAX_BYTES", to_onnx(model).ByteSize())
+    with pytest.raises(InputError, match="too large for ONNX"):
+        to_onnx(model)
 
 
 def test_a_foreign_estimator_is_refused():

@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from evoforest.errors import import_extra
+from evoforest.errors import InputError, import_extra
 from evoforest.version import __version__
 
 ML = "ai.onnx.ml"
 # Pinned, since the onnx library's newest versions are ahead of what runtimes read.
 _OPSETS = {"": 21, ML: 5}
 _IR_VERSION = 10
+MAX_BYTES = 2**31
+"""Protocol buffers can be no larger."""
 
 
 class Graph:
@@ -24,6 +26,7 @@ class Graph:
         )
         self._graph = self._model.graph
         self._graph.name = "evoforest"
+        self._bytes = 0
 
     def input(self, name: str, dtype: Any, width: int) -> str:
         self._graph.input.append(self._declared(name, dtype, ["rows", width]))
@@ -35,6 +38,7 @@ class Graph:
 
     def op(self, kind: str, *inputs: Any, domain: str = "", **attributes: Any) -> str:
         """Add a node and name its result. An input that is not a name becomes a constant."""
+        self._count_bytes(*inputs, *attributes.values())
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         result = f"{kind}_{len(self._graph.node)}"
         for key, value in attributes.items():
@@ -53,6 +57,17 @@ class Graph:
     def finish(self, metadata: dict[str, str]) -> Any:
         self._onnx.helper.set_model_props(self._model, metadata)
         return self._model
+
+    def _count_bytes(self, *values: Any) -> None:
+        # A listed index takes two to five bytes.
+        self._bytes += sum(
+            4 * len(value) if isinstance(value, list) else getattr(value, "nbytes", 0)
+            for value in values
+        )
+        if self._bytes >= MAX_BYTES:
+            raise InputError(
+                "This model is too large for ONNX, whose limit is 2 GiB. Use fewer trees."
+            )
 
     def _constant(self, value: Any) -> str:
         name = f"constant_{len(self._graph.initializer)}"

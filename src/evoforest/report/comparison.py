@@ -40,13 +40,13 @@ def write_comparison(comparison: Comparison, path: FilePath) -> None:
             if len(tables) > 1
         ],
         dots={table: _dots(comparison, table) for table in tables},
-        has_genes=comparison.cells["genes"].notna().any(),
+        has_genes=any("subclasses" in genes for genes in comparison.cells["genes"].dropna()),
     )
 
 
 def _dots(comparison: Comparison, table: str) -> Markup:
     by_method = plots.repeat_lines(comparison, table).values()
-    lines = sum(max(1, cells["genes"].count()) for cells in by_method)
+    lines = sum(max(1, len(plots.chromosomes(cells))) for cells in by_method)
     height = 0.6 + 0.13 * lines + 0.14 * len(by_method)
     width = 4.6 if len(comparison.tables) > 1 else 9.4
     return inline_figure(partial(plots.plot_repeats, comparison, table), (width, height))

@@ -12,6 +12,8 @@ from evoforest.report.figures import COLOURS, GREY, INK, PALE, axes_or_new, lite
 from evoforest.studies.comparison import Comparison
 from evoforest.studies.comparison_text import metric_label
 
+_MOST_LINES = 30
+
 
 def plot_repeats(comparison: Comparison, table: str, ax: Axes | None = None) -> Axes:
     """A dot per repeat and method, named by its winning chromosome where a search found one."""
@@ -22,9 +24,8 @@ def plot_repeats(comparison: Comparison, table: str, ax: Axes | None = None) -> 
     for index, (method, cells) in enumerate(repeat_lines(comparison, table).items()):
         colour, start = _colour(index), len(names)
         scores = cells[comparison.metric]
-        genes = [_chromosome(found) for found in cells["genes"].dropna()]
-        if genes:
-            names += [f"{literal(method, 24)}  {text}" for text in genes]
+        if genes := chromosomes(cells):
+            names += [f"{literal(method, 24)} {genes[0]}", *genes[1:]]
             heights = np.arange(start, len(names), dtype=float)
         else:
             names.append(literal(method, 24))
@@ -44,6 +45,12 @@ def repeat_lines(comparison: Comparison, table: str) -> dict[str, pd.DataFrame]:
     cells = comparison.cells.dropna(subset=comparison.metric)
     on_table = cells[cells["table"] == table]
     return {method: on_table[on_table["method"] == method] for method in comparison.methods}
+
+
+def chromosomes(cells: pd.DataFrame) -> list[str]:
+    """Each repeat's winner, if they differ and are few enough to get a line each."""
+    texts = [_chromosome(genes) for genes in cells["genes"].dropna()]
+    return texts if len(set(texts)) > 1 and len(texts) == len(cells) <= _MOST_LINES else []
 
 
 def plot_grouped_bars(
@@ -87,8 +94,9 @@ def plot_critical_difference(comparison: Comparison, ax: Axes | None = None) -> 
         end = 1 - margin if on_left else right + margin
         colour = _colour(comparison.methods.index(method))
         ax.plot([rank, rank, end], [0, depth, depth], color=colour, linewidth=1.2, zorder=1)
-        label = f" {literal(method, 28)} ({rank:.2f}) "
-        ax.text(end, depth, label, ha="right" if on_left else "left", va="center")
+        label = f"{literal(method, 28)} ({rank:.2f})"
+        beside, side = (end - margin / 5, "right") if on_left else (end + margin / 5, "left")
+        ax.text(beside, depth, label, ha=side, va="center")
     ax.plot([1, n_methods], [0, 0], color=GREY, linewidth=0.8)
     for tick in range(1, n_methods + 1):
         ax.plot([tick, tick], [0, -0.15], color=GREY, linewidth=0.8)
@@ -112,6 +120,8 @@ def _undivided_groups(ranks: list[float], difference: float) -> list[tuple[float
 
 def _chromosome(genes: dict[str, Any]) -> str:
     """Subclasses per class, then the forest's genes, in the order of the RFGA paper."""
+    if "trees" in genes:
+        return f"{genes['trees']} trees"
     counts = literal(",".join(map(str, genes.get("subclasses", ()))), 22)
     others = [str(genes[name]) for name in ("max_features", "n_estimators") if name in genes]
     return f"[{' | '.join(filter(None, [counts, *others]))}]"

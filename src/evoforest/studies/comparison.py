@@ -115,7 +115,8 @@ class Comparison:
 
     def __repr__(self) -> str:
         failed = f"\n{len(self.failures)} cells failed." if len(self.failures) else ""
-        return f"Mean {self.metric}\n{self.means.round(4)}\n\n{self.tests.round(4)}{failed}"
+        tests = self.tests.round(4).to_string(index=False) if len(self.methods) > 1 else ""
+        return f"Mean {self.metric}\n{self.means.round(4).to_string()}\n\n{tests}{failed}"
 
     @property
     def sign(self) -> int:
