@@ -3,18 +3,15 @@
 import numpy as np
 
 from evoforest.arrays import Array, Floats
-from evoforest.learners.features import normalised
 from evoforest.learners.lbfgs import Problem, minimise
-from evoforest.models.steps import Chain, Elementwise, Linear, Softmax, Step
+from evoforest.models.steps import Chain, Elementwise, Linear, Step
 from evoforest.tables.dataset import Dataset
-from evoforest.tables.folds import assign_folds
 
 _INTERCEPT_PENALTY = 1e-2
 """Only so that a class without rows gets a finite score."""
 MOST_STEPS = 100
 TOLERANCE = 1e-4
 FOCUS_FLOOR = 0.2
-_REFERENCE_PENALTIES = (1000.0, 100.0, 10.0, 1.0, 0.1, 0.01)
 
 
 def fit_logistic(
@@ -54,21 +51,6 @@ def fit_logistic(
     return (
         Chain((_linear(first), Elementwise("squash"), _linear(last))) if hidden else _linear(last)
     )
-
-
-def penalised_logistic(data: Dataset, seed: int) -> Step:
-    """The textbook rival: ridge logistic regression, its penalty chosen by cross-validation."""
-    step, data = normalised(data)
-    losses = np.zeros(len(_REFERENCE_PENALTIES))
-    folds = assign_folds(data.labels, data.groups, 5, seed) if data.n_groups > 1 else np.empty(0)
-    for fold in np.unique(folds):
-        train, test = data.take(folds != fold), data.take(folds == fold)
-        for index, penalty in enumerate(_REFERENCE_PENALTIES):
-            model = Chain((fit_logistic(train, seed, penalty=penalty), Softmax()))
-            truth = model.apply(test.matrix)[np.arange(test.n_rows), test.labels]
-            losses[index] -= test.weights @ np.log(truth + 1e-12)
-    penalty = _REFERENCE_PENALTIES[losses.argmin()]
-    return Chain((step, fit_logistic(data, seed, penalty=penalty), Softmax()))
 
 
 def _layers(vector: Array, n_inputs: int, n_first: int, n_outputs: int) -> tuple[Array, Array]:

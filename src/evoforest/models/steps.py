@@ -19,6 +19,8 @@ RESCALE_BOUND = 1e6
 """`Rescale` clips to this, so that no later step can overflow."""
 SMALLEST_PROBABILITY = 1e-12
 _MAX_WIDTH = 2_000_000
+FARTHEST = 30.0
+"""Similarity levels off here, near 1e-12, which keeps slow subnormal numbers away."""
 
 
 class Step(ABC):
@@ -166,12 +168,37 @@ class Linear(Step):
         return self.bias.size
 
 
+@dataclass(frozen=True, eq=False)
+class Similarities(Step):
+    """The Matérn kernel `(1 + r) exp(-r)` of the distance `r` to each landmark (a row each)."""
+
+    landmarks: Floats
+
+    def apply(self, matrix: Floats, n_jobs: int | None = 1) -> Floats:
+        matrix = np.ascontiguousarray(matrix)
+        squares = Linear(-2 * self.landmarks.T, (self.landmarks**2).sum(axis=1)).apply(matrix)
+        squares += (matrix * matrix).sum(axis=1, keepdims=True)
+        return matern(squares)
+
+    def output_width(self, input_width: int) -> int:
+        _require(self.landmarks.ndim == 2 and len(self.landmarks), "a kernel has no landmark")
+        _require_finite(self.landmarks, (len(self.landmarks), input_width), "a set of landmarks")
+        return len(self.landmarks)
+
+
+def matern(squares: Array, decay: Array | None = None) -> Array:
+    """The kernel, written over the squared distances. `decay` receives its factor `exp(-r)`."""
+    distances = np.sqrt(squares.clip(0, FARTHEST**2, out=squares), out=squares)
+    decay = np.negative(distances, out=decay)
+    distances += 1
+    distances *= np.exp(decay, out=decay)
+    return distances
+
+
 ELEMENTWISE: dict[str, Callable[[Floats], Floats]] = {
     "asinh": np.arcsinh,
     "is_missing": lambda x: np.isnan(x).astype(np.float64),
     "log": lambda x: np.log(np.maximum(x, SMALLEST_PROBABILITY)),
-    "relu": lambda x: np.maximum(x, 0.0),
-    "sin": np.sin,
     "squash": lambda x: x / np.sqrt(1.0 + x * x),
 }
 
@@ -257,6 +284,7 @@ STEP_TYPES: tuple[type[Step], ...] = (
     Normalise,
     Rescale,
     Select,
+    Similarities,
     Softmax,
     TreeSum,
 )

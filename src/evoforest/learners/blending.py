@@ -1,0 +1,78 @@
+"""Stage two of the default model: EV-Ensemble over the candidates' held-out probabilities."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy.optimize import nnls
+
+from evoforest.arrays import Floats, Ints
+from evoforest.evolution.loop import evolve
+from evoforest.evolution.members import MemberSpace, member_counts
+from evoforest.evolution.settings import SearchSettings
+from evoforest.learners.ensemble_fitness import QuadraticFitness, error_gram
+from evoforest.tables.dataset import Dataset
+
+SHRINKAGE = 10.0
+_SHARES = 50
+"""A chromosome is a list of up to this many candidates; repeats make the weights."""
+SEARCH = SearchSettings(population_size=24, generations=12, mutation_rate=0.5, patience=4)
+
+
+def blend_weights(
+    probabilities: Floats,
+    data: Dataset,
+    prior: Floats,
+    max_members: int,
+    seed: int,
+    metric: Callable[[Floats], float] | None,
+) -> Floats:
+    """A weight per candidate, given `probabilities` as candidates by rows by classes.
+
+    Fitness is minus the Brier score, minus a cost for leaving the `prior` weights that fades as
+    the table grows, plus any other `metric`.
+    """
+    gram = _with_prior(
+        error_gram(probabilities, np.eye(data.n_classes)[data.labels], data.weights), prior, data
+    )
+    brier = QuadraticFitness(gram)
+
+    def score(keys: Sequence[bytes]) -> Floats:
+        counts = member_counts(keys, len(gram))
+        fitness = np.where(np.count_nonzero(counts, axis=1) <= max_members, brier(counts), -np.inf)
+        if metric is not None:
+            for at in np.flatnonzero(np.isfinite(fitness)):
+                fitness[at] += metric(np.tensordot(counts[at] / counts[at].sum(), probabilities, 1))
+        return fitness
+
+    space = MemberSpace(len(gram), _SHARES)
+    initial = [_as_list(weights) for weights in direct_weights(gram, max_members)]
+    best = evolve(space, score, SEARCH, seed=seed, initial=space.encode(initial)).best
+    counts = member_counts([best], len(gram))[0]
+    return counts / counts.sum()
+
+
+def _with_prior(gram: Floats, prior: Floats, data: Dataset) -> Floats:
+    """Add the squared distance from `prior`, which is quadratic too as weights sum to 1."""
+    away = np.eye(len(prior)) - prior[:, None]
+    return gram + SHRINKAGE * gram.diagonal().min() / data.n_groups * away.T @ away
+
+
+def direct_weights(gram: Floats, max_members: int) -> list[Floats]:
+    """The optimal weights of each size within the cap, found by dropping the lightest member."""
+    members, solutions = np.arange(len(gram)), []
+    while len(members):
+        part = gram[np.ix_(members, members)]
+        part = part / (part.diagonal().mean() + 1e-300) + 1e-9 * np.eye(len(part))
+        # On the simplex, w'Gw is least at the normalised minimiser of w'Gw + (1 - sum w)^2.
+        system = np.vstack([np.linalg.cholesky(part).T, np.ones(len(part))])
+        found = nnls(system, np.eye(len(system))[-1], maxiter=100 * len(part))[0]
+        members, found = members[found > 0], found[found > 0]
+        if len(members) <= max_members:
+            solutions.append(np.bincount(members, found / found.sum(), len(gram)))
+        members = np.delete(members, found.argmin())
+    return solutions
+
+
+def _as_list(weights: Floats) -> Ints:
+    counts = np.diff(np.rint(weights.cumsum() * _SHARES), prepend=0).astype(np.int64)
+    return np.repeat(np.arange(len(weights)), counts)

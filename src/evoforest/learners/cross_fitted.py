@@ -1,0 +1,105 @@
+"""Learners on normalised features, as candidates of the default model. Folds score them."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from evoforest.deadline import Deadline
+from evoforest.learners import kernel_ridge
+from evoforest.learners.bench import Bench, Candidate, HeldOut, Learner
+from evoforest.learners.decomposition import Decomposer
+from evoforest.learners.features import screened, with_curves
+from evoforest.learners.logistic import fit_logistic
+from evoforest.models.steps import Average, Chain, Elementwise, MergeSubclasses, Softmax, Step
+from evoforest.tables.dataset import Dataset
+
+_MOST_COLUMNS = 200
+_MOST_CELLS = 1_000_000
+"""A larger table is sampled, so that no single fit delays a time limit or Ctrl-C for long."""
+_ROWS_PER_BLOCK = 4096
+
+
+class CrossFitted(Learner):
+    """Screening and clustering read labels, so they are redone inside each fold."""
+
+    most_columns = _MOST_COLUMNS
+
+    @abstractmethod
+    def _fit(self, data: Dataset, seed: int, settings: dict[str, Any], *, keep: bool) -> Step:
+        """Map normalised rows to scores. Unless `keep`, the step only scores a fold."""
+
+    def held_out(self, bench: Bench, candidate: Candidate, deadline: Deadline) -> HeldOut | None:
+        data, folds = bench.normalised.data, bench.folds(5)
+        scores = np.empty((data.n_rows, data.n_classes))
+        for fold in range(folds.max() + 1):
+            if deadline.passed():
+                return None
+            seed = bench.seed_of(candidate) + fold
+            step = self._fit_rows(data.take(folds != fold), candidate, seed, keep=False)
+            rows = np.flatnonzero(folds == fold)
+            for block in np.array_split(rows, 1 + len(rows) // _ROWS_PER_BLOCK):
+                scores[block] = step.apply(data.matrix[block])
+        return {"scores": scores}
+
+    def fit(
+        self, bench: Bench, candidate: Candidate, found: HeldOut, weight: float, deadline: Deadline
+    ) -> Step:
+        step, data = bench.normalised
+        return Chain((step, self._fit_rows(data, candidate, bench.seed_of(candidate), keep=True)))
+
+    def _fit_rows(self, data: Dataset, candidate: Candidate, seed: int, *, keep: bool) -> Step:
+        most_rows = max(_MOST_CELLS // data.matrix.shape[1], 2000)
+        if data.n_rows > most_rows:
+            data = data.take(np.random.default_rng(seed).permutation(data.n_rows)[:most_rows])
+        screen, data = screened(data, self.most_columns)
+        if max(candidate.counts) == 1:
+            return Chain((screen, self._fit(data, seed, candidate.settings, keep=keep)))
+        labels, class_of = Decomposer(data, seed).split(candidate.counts)
+        split = replace(data, labels=labels, class_weights=data.class_weights[class_of])
+        scores = self._fit(split, seed, candidate.settings, keep=keep)
+        merged = (Softmax(), MergeSubclasses(class_of, data.n_classes), Elementwise("log"))
+        return Chain((screen, scores, *merged))
+
+
+_PENALTIES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
+
+
+class Logistic(CrossFitted):
+    genes = {"penalty": _PENALTIES, "focus": (0, 1, 2)}  # noqa: RUF012
+    decomposes = True
+    most_columns = 10 * _MOST_COLUMNS
+
+    def _fit(self, data: Dataset, seed: int, settings: dict[str, Any], *, keep: bool) -> Step:
+        return fit_logistic(data, seed, **settings)
+
+
+@dataclass(frozen=True)
+class Curved(CrossFitted):
+    """Logistic regression on a curve per measurement: additive, or behind a hidden layer."""
+
+    hidden: int = 0
+    genes = Logistic.genes
+
+    def _fit(self, data: Dataset, seed: int, settings: dict[str, Any], *, keep: bool) -> Step:
+        curves, data = with_curves(data)
+        # Networks from different starts disagree, so the one that is kept averages a few.
+        starts = 3 if keep and self.hidden else 1
+        fits = [fit_logistic(data, seed + n, hidden=self.hidden, **settings) for n in range(starts)]
+        return Chain((curves, Average(tuple(fits), np.full(starts, 1 / starts))))
+
+
+class Kernel(CrossFitted):
+    genes = {  # noqa: RUF012
+        "penalty": (0.003, 0.01, 0.03, 0.1, 0.3, 1.0),
+        "width": (0.5, 1.0, 2.0),
+        "focus": (0, 1, 2, 3),
+        "rotate": (0.0, 0.7),
+    }
+
+    def _fit(self, data: Dataset, seed: int, settings: dict[str, Any], *, keep: bool) -> Step:
+        return kernel_ridge.fit_kernel(data, seed, exact=not keep, **settings)
+
+    def suits(self, data: Dataset) -> bool:
+        return data.n_rows <= 2 * kernel_ridge.MOST_ROWS and data.n_groups >= 10
