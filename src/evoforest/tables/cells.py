@@ -1,6 +1,7 @@
 """What the text in a cell means: a number, a level, a date or nothing."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -40,6 +41,7 @@ _WRITTEN_WITH = {
 _TO_PLAIN = {".": str.maketrans("", "", "," + _GAPS), ",": str.maketrans(",", ".", "." + _GAPS)}
 _DECORATION = "%$\u20ac\u00a3 \u00a0\u202f"
 _LIMIT = re.compile(r"([<>\u2264\u2265]=?)\s*(.+)")
+_CASE_COUNTS = re.compile(r"(([a-z])[/|]?\2)+|[^fmny]", re.IGNORECASE)
 _FRACTION = re.compile(r"-?\d+(\.\d+|,\d\d?)")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d{1,2}:\d\d(:\d\d(\.\d+)?)?\s*([ap]m|z|utc|[+-]\d\d:?\d\d)?"
@@ -81,6 +83,13 @@ def cell_text(value: Any) -> str:
 
 def distinct_texts(column: pd.Series) -> tuple[Ints, list[str]]:
     """Each row's code and each code's text. Absent cells have the last code, -1, and no text."""
+    if len(column) == 1:  # Predicting one row would otherwise be mostly pandas' set-up.
+        cell = column.array[0]
+        return (
+            (np.array([-1]), [""])
+            if pd.isna(cell) is True
+            else (np.array([0]), [cell_text(cell), ""])
+        )
     if column.dtype == object:
         column = column.map(cell_text, na_action="ignore")
     codes, distinct = pd.factorize(column)
@@ -88,12 +97,32 @@ def distinct_texts(column: pd.Series) -> tuple[Ints, list[str]]:
 
 
 def read_levels(column: pd.Series) -> tuple[Ints, list[str]]:
-    """Each row's position in the sorted levels, or -1 where it is missing."""
+    """Each row's position in the sorted levels, or -1 where it is missing.
+
+    Spellings that share a `level_key` are one level, named by the commonest.
+    """
     codes, texts = distinct_texts(column)
     names = [_level(text) for text in texts]
-    levels = sorted(set(names) - {""})
-    position = {level: index for index, level in enumerate(levels)}
-    return np.array([position.get(name, -1) for name in names])[codes], levels
+    keys = [level_key(name) for name in names]
+    counts = np.bincount(codes % len(texts), minlength=len(texts)).tolist()
+    name_of = {key: name for _, name, key in sorted(zip(counts, names, keys, strict=True)) if key}
+    position = {key: index for index, key in enumerate(sorted(name_of))}
+    return np.array([position.get(key, -1) for key in keys])[codes], [name_of[k] for k in position]
+
+
+def level_key(level: str) -> str:
+    """Male, male and MALE alike. Case counts in genotypes such as Aa, and in one-letter codes."""
+    return level if _CASE_COUNTS.fullmatch(level) else folded(level)
+
+
+def folded(text: str) -> str:
+    """A text without the case, spacing and Unicode forms that programs and typists vary."""
+    return normal_form(text).casefold()
+
+
+def normal_form(text: str) -> str:
+    """One form for texts that look the same, such as é as one character and as two."""
+    return " ".join(unicodedata.normalize("NFKC", text).split())
 
 
 def _level(text: str) -> str:

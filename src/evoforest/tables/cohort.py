@@ -15,15 +15,15 @@ from evoforest.errors import InputError
 from evoforest.files import FilePath
 from evoforest.tables.cells import (
     odd_cell_notes,
-    plain_numbers,
     read_numbers,
     unreadable_error,
 )
 from evoforest.tables.frames import check_distinct, find_column, locate
-from evoforest.tables.reading import as_written, no_rows_error, open_table, read_whole
+from evoforest.tables.reading import no_rows_error, open_table, read_whole
 from evoforest.tables.schema import Schema
 from evoforest.tables.shift import ShiftCheck
 from evoforest.tables.source import ReadOptions, Source
+from evoforest.tables.typed import as_written, plain_columns
 
 _log = logging.getLogger("evoforest")
 
@@ -149,18 +149,17 @@ class Cohort:
         """The features, with what else the schema needs to find them and to group the rows."""
         unused = dict.fromkeys(self._schema.input_names, np.full(len(index), np.nan))
         columns = dict(identifiers) if self._schema.named else unused
-        for feature, at in zip(self._schema.features, self._positions, strict=True):
+        used = cells.select(self._positions).columns
+        plain = plain_columns(used, self._source.decimal)
+        for feature, column, values in zip(self._schema.features, used, plain, strict=True):
+            name = feature.name
             if feature.kind == "nominal":
-                columns[feature.name] = as_written(cells.column(at), feature.name).array
+                columns[name] = as_written(column, name).array
             else:
-                columns[feature.name] = self._numbers(cells.column(at), feature.name, index)
+                columns[name] = self._numbers(column, name, index) if values is None else values
         return pd.DataFrame(columns, index=index)
 
     def _numbers(self, cells: pa.ChunkedArray, name: str, index: pd.RangeIndex) -> Floats:
-        if not pa.types.is_large_string(cells.type):
-            return cells.to_numpy()
-        if self._source.decimal != "," and (values := plain_numbers(cells)) is not None:
-            return values
         column = as_written(cells, name).set_axis(index)
         numbers = read_numbers(column, self._source.decimal)
         if numbers.unreadable.any():

@@ -49,6 +49,8 @@ def _beyond_chance(patterns: Floats, counts: Ints, column_of: Ints) -> bool:
             near = _matching_pairs(whole - column, counts) - exact
             all_near += near
             by_neighbours.append(near * (agreeing - exact) / (all_pairs - agreeing))
+            if exact <= _EXCESS * by_neighbours[-1]:
+                return False
     # Correlated columns coincide more often than estimated, so a modest share of repeats
     # must also stand out against the near matches themselves.
     if len(counts) > (1 - _MOSTLY_COPIES) * counts.sum():

@@ -11,6 +11,7 @@ import pandas as pd
 
 from evoforest.arrays import Floats
 from evoforest.errors import InputError
+from evoforest.tables.cells import folded
 
 
 def is_frame(table: Any) -> bool:
@@ -68,7 +69,7 @@ def check_finite(matrix: Floats, names: Sequence[str], first_row: int = 0) -> No
 
 def name_key(name: str) -> str:
     """A name without the case and separators that programs change when they save a header."""
-    return re.sub(r"[\s_.]+", "", name).casefold()
+    return re.sub(r"[ _.]+", "", folded(name))
 
 
 def locate(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:

@@ -5,6 +5,7 @@ the rows. Dropping a measurement is the worse mistake, so every rule needs two s
 """
 
 import re
+from functools import lru_cache
 
 import numpy as np
 
@@ -47,6 +48,7 @@ def named_identifier(name: str, n_distinct: int, n_present: int) -> bool:
     return bool(_COUNTER.fullmatch(words)) and n_distinct == n_present
 
 
+@lru_cache(maxsize=2**16)  # Each fold of each fit asks again, for thousands of genes.
 def may_name_identifier(name: str) -> bool:
     """Whether the name is worth counting distinct values for."""
     return named_identifier(name, 100, 100)

@@ -6,18 +6,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
+import pyarrow as pa
 
 from evoforest.errors import InputError
 from evoforest.files import FilePath
 from evoforest.tables.cells import read_levels
 from evoforest.tables.frames import find_column, name_key
 from evoforest.tables.identifiers import named_identifier
-from evoforest.tables.reading import as_written, open_table, read_whole, typed_frame
+from evoforest.tables.reading import open_table, read_whole
 from evoforest.tables.roles import infer_schema
 from evoforest.tables.schema import Ignored, Schema
 from evoforest.tables.source import ReadOptions
 from evoforest.tables.target import choose_target
 from evoforest.tables.training import Prepared, prepare
+from evoforest.tables.typed import as_labels, as_written, typed_frame
 
 _log = logging.getLogger("evoforest")
 
@@ -31,7 +33,7 @@ class Labelled:
     y: pd.Series
     """As written in the file."""
     groups: pd.Series | None
-    written: pd.DataFrame
+    written: pa.Table
     """Every column but the label, as written and in the file's order."""
     set_aside: tuple[Ignored, ...]
     """Columns that the options keep out of `X`."""
@@ -42,16 +44,17 @@ class Labelled:
 
     def unlabelled_schema(self) -> Schema:
         """Every column's role, if `y` turns out not to be a label."""
-        schema = infer_schema(self.X.assign(**{str(self.y.name): self.y}))[0]
-        return schema.arranged([*self.written.columns, self.y.name], self.set_aside)
+        schema = infer_schema(pd.concat([self.X, self.y], axis="columns"))[0]
+        return schema.arranged([*self.written.column_names, str(self.y.name)], self.set_aside)
 
     def in_file_order(self, schema: Schema) -> Schema:
         """A schema learnt from `X`, made to describe the file."""
-        return schema.arranged(list(self.written.columns), self.set_aside)
+        return schema.arranged(self.written.column_names, self.set_aside)
 
     def identifiers(self, schema: Schema) -> pd.DataFrame:
         """The columns that say whose each row is."""
-        return self.written[list(schema.identifier_names)]
+        names = schema.identifier_names
+        return pd.DataFrame({n: as_written(self.written[n], n) for n in names}, self.X.index)
 
 
 def read_labelled(
@@ -75,7 +78,8 @@ def read_labelled(
     categories = [find_column(name, names, "--nominal") for name in nominal]
     groups = None if groups is None else find_column(groups, names, "--groups")
     if target is None:
-        filled = (n for n in source.from_labels or names if table[n].null_count < table.num_rows)
+        empty = {n for n, c in zip(names, table.columns, strict=True) if c.null_count == len(c)}
+        filled = (name for name in source.from_labels or names if name not in empty)
         target, why = choose_target([n for n in filled if n not in (*ignored, groups)] or names)
         _log.info("The label is %r (%s); --target chooses another.", target, why)
     else:
@@ -83,31 +87,31 @@ def read_labelled(
     if target in (*ignored, groups):
         raise InputError(f"{target!r} is the label, so --ignore and --groups cannot name it.")
 
-    y = as_written(table[target], target)
+    y = as_labels(table[target], target)
     table = table.drop_columns(target)
-    written = table.to_pandas(types_mapper=pd.ArrowDtype)
+    declared = target in source.nominal or target in categories
     aside = {
         name: Ignored(name, 0, "excluded", "in the labels file") for name in source.from_labels
     }
     aside |= {name: Ignored(name, 0, "excluded", "--ignore") for name in ignored}
     # An identifier is left out anyway, and must be seen for a patient's rows to stay together.
-    aside = {n: c for n, c in aside.items() if n != target and not _identifies(written[n])}
+    aside = {n: c for n, c in aside.items() if n != target and not _identifies(table, n)}
     if groups is not None:
         aside[groups] = Ignored(groups, 0, "groups", "--groups")
     kept = sorted((name for name in table.column_names if name not in aside), key=_natural_order)
     return Labelled(
         typed_frame(table.select(kept), source, categories),
-        y.astype("category") if target in source.nominal or target in categories else y,
+        y.astype("category") if declared and y.dtype.kind != "i" else y,
         None if groups is None else as_written(table[groups], groups),
-        written,
+        table,
         tuple(aside.values()),
     )
 
 
-def _identifies(column: pd.Series) -> bool:
-    codes, levels = read_levels(column)
+def _identifies(table: pa.Table, name: str) -> bool:
+    codes, levels = read_levels(as_written(table[name], name))
     whole = not any(re.fullmatch(r"-?\d*\.\d+", level) for level in levels)
-    return whole and named_identifier(str(column.name), len(levels), int((codes >= 0).sum()))
+    return whole and named_identifier(name, len(levels), int((codes >= 0).sum()))
 
 
 def _natural_order(name: str) -> tuple[str, str]:

@@ -1,5 +1,6 @@
 """Reading the label column: which rows have one, the classes, and which class is the event."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,13 @@ import pandas as pd
 
 from evoforest.arrays import Array, Ints
 from evoforest.errors import InputError
-from evoforest.tables.cells import MISSING_LEVELS, cell_text, distinct_texts, parse_number
+from evoforest.tables.cells import (
+    MISSING_LEVELS,
+    cell_text,
+    distinct_texts,
+    normal_form,
+    parse_number,
+)
 from evoforest.tables.frames import listed
 from evoforest.tables.limits import MAX_CLASSES
 
@@ -21,6 +28,7 @@ _NO_AND_YES = (
     ("negative", "positive"),
     ("neg", "pos"),
 )
+MISSING_LABELS = MISSING_LEVELS | {"none", "."}
 _MAY_BE_A_CLASS = ("na", "n/a", "none", "null")
 
 
@@ -44,7 +52,9 @@ def read_labels(y: Any) -> Labels:
     if y is None:
         raise InputError("This classifier requires y to be passed, but the target y is None.")
     declared = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
-    values = np.asarray(y)
+    # NumPy would turn pandas' integers with gaps into floats, and label 1 into 1.0.
+    nullable = isinstance(getattr(y, "array", None), pd.arrays.IntegerArray)
+    values = np.asarray(y, dtype=object if nullable else None)
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
     if values.ndim != 1:
@@ -85,7 +95,7 @@ def _text_labels(values: Array, declared: bool) -> Labels:
 
 def _missing_labels(counts: dict[str, int], notes: list[str]) -> set[str]:
     """`NA` is a class if it is frequent, unless it stands beside numbers or beside no and yes."""
-    gaps = {text for text in counts if text.lower() in MISSING_LEVELS | {"none", "."}}
+    gaps = {text for text in counts if text.lower() in MISSING_LABELS}
     others = [text for text in counts if text not in gaps]
     closed = len(others) > 1 and (
         _yes_among(others) is not None or all(parse_number(t) is not None for t in others)
@@ -106,15 +116,26 @@ def _spellings(counts: dict[str, int], notes: list[str]) -> dict[str, str]:
     usual: dict[str, str] = {}
     meant = {}
     for text in sorted(counts, key=lambda text: (-counts[text], text)):
-        key = "".join(text.casefold().split()).rstrip(".,;")
-        first = usual.setdefault(key, text)
+        first = usual.setdefault(_loose_form(text), text)
         typo = counts[text] < 5 and counts[first] >= 10 * counts[text]
-        meant[text] = first if typo else text
-        if typo:
-            notes.append(f"Label {text!r} ({counts[text]} row(s)) is read as a typo for {first!r}.")
+        same = first != text and _strict_form(first) == _strict_form(text)
+        meant[text] = first if typo or same else text
+        if typo or same:
+            how = "as" if same else "as a typo for"
+            notes.append(f"Label {text!r} ({counts[text]:,} row(s)) is read {how} {first!r}.")
         elif first != text and len(counts) <= MAX_CLASSES:
             notes.append(f"Labels {first!r} and {text!r} look alike but are kept as two classes.")
     return meant
+
+
+def _strict_form(text: str) -> str:
+    """Spellings that can only be one label, such as 1 and 1.0 in files that were joined."""
+    return re.sub(r"^(-?[0-9]+)[.,]0$", r"\1", normal_form(text))
+
+
+def _loose_form(text: str) -> str:
+    """Spellings of which one may be a typo for the other."""
+    return _strict_form(text).casefold().replace(" ", "").rstrip(".,;")
 
 
 def check_classes(classes: Array, n_rows: int) -> None:
@@ -153,7 +174,7 @@ def find_class(classes: Array, label: Any) -> int | None:
     alike = [
         code
         for code, known in enumerate(texts)
-        if known.casefold() == text.casefold()
+        if _loose_form(known) == _loose_form(text)
         or (number is not None and parse_number(known) == number)
     ]
     return alike[0] if len(alike) == 1 else None
@@ -165,7 +186,7 @@ def match_labels(classes: Array, y: Any) -> Ints:
     recode = []
     for text in texts:
         code = find_class(classes, text)
-        if code is None and text.lower() not in MISSING_LEVELS | {"none", "."}:
+        if code is None and text.lower() not in MISSING_LABELS:
             raise InputError(
                 f"Label {text!r} is not one of the model's classes ({listed(list(classes))}). "
                 f"Correct it, or use --missing {text!r} to leave those rows out."

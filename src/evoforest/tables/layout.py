@@ -1,25 +1,60 @@
 """Finding the table among rows of cells: title lines, the header, and rows that do not fit."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
-from itertools import chain, islice, pairwise
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice, pairwise
+
+import pyarrow as pa
 
 from evoforest.errors import InputError
 from evoforest.tables.cells import MISSING_NUMBERS, decimal_marks, looks_numeric, parse_number
 from evoforest.tables.limits import MAX_COLUMNS, check_limit
-from evoforest.tables.source import ReadOptions, Row, Source, text_chunks
+from evoforest.tables.source import ReadOptions, Row, Source
 from evoforest.tables.target import names_label
 
-SAMPLE_ROWS = 200
+_SAMPLE_ROWS = 200
+_COMMENT = re.compile(r"[#!](?!\d|N/A)")
 _SAMPLE_COLUMNS = 60
 
 
-def find_table(rows: Iterator[Row], options: ReadOptions, *, tabbed: bool = False) -> Source:
-    """The table in these rows, none of which is empty. Tabs may have been doubled to align it."""
-    head = list(islice(rows, SAMPLE_ROWS))
+@dataclass(frozen=True)
+class Layout:
+    """Where the table is, as the first rows of a file show."""
+
+    names: list[str]
+    has_header: bool
+    decimal: str | None
+    first_rows: list[Row]
+    """The data rows among those that were looked at."""
+    shortest: int
+    """A row may lack the empty cells after this many."""
+    notes: list[str]
+
+    def source(self, chunks: Iterator[pa.Table]) -> Source:
+        return Source(self.names, chunks, self.decimal, self.has_header, notes=self.notes)
+
+    def fitted(self, rows: Iterable[Row], *, tabbed: bool = False) -> Iterator[list[str]]:
+        """Rows of the table's width. Tabs may have been doubled to align them."""
+        width = len(self.names)
+        for line, cells in rows:
+            if len(cells) == width:
+                yield cells
+            elif len(cells) >= self.shortest and not "".join(cells[width:]).strip():
+                yield (cells + [""] * width)[:width]
+            elif tabbed and _filled(cells) == width:
+                yield [cell for cell in cells if cell]
+            elif not _COMMENT.match(cells[0]):
+                raise ragged_error(line, len(cells), width)
+
+
+def find_layout(rows: Iterator[Row], options: ReadOptions) -> Layout:
+    """Take the first of these rows, none of which is empty, and find the table in them."""
+    head = list(islice(rows, _SAMPLE_ROWS))
     if not head:
         raise InputError("The file holds no table: it is empty, or --skip-rows skips all of it.")
-    sample = [[cell.strip() for cell in cells] for _, cells in head]
+    sample = [list(map(str.strip, cells)) for _, cells in head]
     body = sample[len(sample) // 2 :]
     width = Counter(map(len, body)).most_common(1)[0][0]
     check_limit(width, MAX_COLUMNS, "columns")
@@ -33,16 +68,15 @@ def find_table(rows: Iterator[Row], options: ReadOptions, *, tabbed: bool = Fals
     if has_header:
         names = _names(first, body, head[start][0])
     else:
+        if width > 1 and len(body) >= 5 and not any(cells[-1] for cells in sample[start:]):
+            width -= 1  # Every line ends in a separator.
         names = [str(position) for position in range(width)]
         notes.append("There is no header, so columns are numbered from 0 (--header overrides).")
     marks = decimal_marks(cell for cells in rest for cell in cells[:_SAMPLE_COLUMNS])
     decimal = options.decimal or (marks.pop() if len(marks) == 1 else None)
     n_named = max((at + 1 for at, cell in enumerate(first) if cell), default=0)
     shortest = max(n_named, width) if has_header and len(names) > width else len(names)
-    data = _fitted(chain(head[start + has_header :], rows), len(names), shortest, tabbed)
-    return Source(
-        names, text_chunks(data, names, options.missing), decimal, has_header, notes=notes
-    )
+    return Layout(names, has_header, decimal, head[start + has_header :], shortest, notes)
 
 
 def _is_number(cell: str) -> bool:
@@ -124,19 +158,6 @@ def _names(header: list[str], body: list[list[str]], line: int) -> list[str]:
             "If the header is on a later line, use --skip-rows; if the separator is wrong, --sep."
         )
     return [" ".join(name.split()) or f"Unnamed: {at}" for at, name in enumerate(header)]
-
-
-def _fitted(rows: Iterator[Row], width: int, shortest: int, tabbed: bool) -> Iterator[list[str]]:
-    """Rows of exactly this width. Only empty cells at the end may be added or dropped."""
-    for line, cells in rows:
-        if len(cells) == width:
-            yield cells
-        elif len(cells) >= shortest and not "".join(cells[width:]).strip():
-            yield (cells + [""] * width)[:width]
-        elif tabbed and _filled(cells) == width:
-            yield [cell for cell in cells if cell]
-        elif not cells[0].startswith("#"):
-            raise ragged_error(line, len(cells), width)
 
 
 def ragged_error(line: int, n_cells: int, width: int) -> InputError:

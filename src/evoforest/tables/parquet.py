@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from pyarrow.parquet import ParquetFile
 
 from evoforest.tables.cells import parse_number
-from evoforest.tables.source import CHUNK_CELLS, ReadOptions, Source, blank_missing
+from evoforest.tables.source import ReadOptions, Source, blank_missing, chunk_rows
 
 
 def read_parquet(file: IO[bytes], options: ReadOptions) -> Source:
@@ -19,7 +19,7 @@ def read_parquet(file: IO[bytes], options: ReadOptions) -> Source:
         f"Unnamed: {at}" if f.name.startswith("__index_level_") else f.name
         for at, f in enumerate(fields)
     ]
-    batches = parquet.iter_batches(max(64, CHUNK_CELLS // max(1, len(names))), use_threads=False)
+    batches = parquet.iter_batches(chunk_rows(len(names)), use_threads=False)
     chunks = (pa.table([_cells(c, options) for c in batch.columns], names) for batch in batches)
     nominal = frozenset(field.name for field in fields if pa.types.is_dictionary(field.type))
     return Source(names, chunks, options.decimal, nominal=nominal)

@@ -1,25 +1,21 @@
 """Reading a file as a frame."""
 
 import logging
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from evoforest.errors import InputError
 from evoforest.files import FilePath
-from evoforest.tables.cells import odd_cell_notes, plain_numbers, read_numbers
 from evoforest.tables.frames import check_distinct, find_column
 from evoforest.tables.limits import MAX_TABLE_BYTES, check_limit, check_shape
 from evoforest.tables.opening import open_source
-from evoforest.tables.roles import holds_numbers
 from evoforest.tables.samples import join_labels, transpose
 from evoforest.tables.source import ReadOptions, Source
+from evoforest.tables.typed import typed_frame
 
 _log = logging.getLogger("evoforest")
 
@@ -77,11 +73,19 @@ def open_table(path: FilePath, options: ReadOptions) -> Iterator[Source]:
         if options.transpose:
             source = transpose(read_whole(source), source)
         if options.labels is not None:
-            with open_table(options.labels, ReadOptions(missing=options.missing)) as labels:
-                source = join_labels(read_whole(source), source, read_whole(labels))
+            source = join_labels(read_whole(source), source, _read_labels(options.labels, options))
         for note in source.notes:
             _log.info("%s", note)
         yield source
+
+
+def _read_labels(path: FilePath, options: ReadOptions) -> pa.Table:
+    try:
+        with open_table(path, ReadOptions(missing=options.missing)) as labels:
+            return read_whole(labels)
+    except InputError as error:
+        hint = "Of the reading options, only --missing applies to that file."
+        raise InputError(f"--labels: {error} {hint}") from error
 
 
 def read_whole(source: Source) -> pa.Table:
@@ -101,47 +105,3 @@ def read_whole(source: Source) -> pa.Table:
 def no_rows_error() -> InputError:
     """The file ends after its header."""
     return InputError("The table has no data rows. If its only line is data, use --no-header.")
-
-
-def typed_frame(table: pa.Table, source: Source, nominal: Collection[str] = ()) -> pd.DataFrame:
-    """The cells as numbers, categories or text."""
-    categories = source.nominal | set(nominal)
-    columns = {
-        name: as_written(cells, name).astype("category")
-        if name in categories
-        else _typed(cells, name, source.decimal)
-        for name, cells in zip(table.column_names, table.columns, strict=True)
-    }
-    return pd.DataFrame(columns, index=pd.RangeIndex(table.num_rows))
-
-
-def as_written(cells: pa.ChunkedArray, name: str) -> pd.Series:
-    """A column as text."""
-    text = pd.StringDtype("pyarrow", na_value=np.nan)
-    return pd.Series(pd.array(cells.cast(pa.large_string()), dtype=text), name=name)
-
-
-def _typed(cells: pa.ChunkedArray, name: str, decimal: str | None) -> Any:
-    if not pa.types.is_large_string(cells.type):
-        return cells.to_numpy()
-    values = plain_numbers(cells)
-    if values is not None and not (decimal == "," and _contains(cells, r"\.")):
-        if not np.array_equal(values, np.floor(values), equal_nan=True):
-            return values
-        # As numbers, 01 would equal 1, and long identifiers would lose their last digits.
-        if _contains(cells, r"^0\d|^\d{16,}$"):
-            return as_written(cells, name)
-        return values.astype(np.int64) if (np.abs(values) < 2**53).all() else values
-    column = as_written(cells, name)
-    if decimal and _contains(cells, r"\d[,.]\d" if decimal == "," else r"\d,\d"):
-        # The schema reads a column alone, but only the whole file tells what 1,234 means.
-        numbers = read_numbers(column, decimal)
-        if holds_numbers(numbers) and not numbers.unreadable.any():
-            for note in odd_cell_notes(name, numbers.n_limits, numbers.n_errors):
-                _log.info("%s", note)
-            return numbers.values
-    return column
-
-
-def _contains(cells: pa.ChunkedArray, pattern: str) -> bool:
-    return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())

@@ -1,5 +1,6 @@
 """Deciding each column's role: number, nominal, date, identifier, free text, constant or empty."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from evoforest.tables.frames import (
     column_names,
     is_frame,
     is_numeric_array,
+    listed,
     numeric_block,
 )
 from evoforest.tables.limits import MAX_LEVELS, check_shape
@@ -33,6 +35,10 @@ _FEW_LEVELS = 12
 """A column with no more levels than this keeps them all."""
 _COMMON = 5
 """Otherwise a level needs this many rows to be named."""
+_DATE_NUMBERS = ((18e6, 22e6), (1e3, 8e4))
+"""Dates as 20240131, and as a spreadsheet's count of days."""
+_NUMBER_WITH_TEXT = re.compile(r"-?\d+([.,]\d+ ?| |/\d+ ?)\D{0,12}")
+_GAP_CODES = (-99999, -9999, -999, -99, 999, 9999, 99999)
 _REASONS = {
     "empty": "empty",
     "constant": "constant",
@@ -67,7 +73,8 @@ def holds_numbers(numbers: Numbers) -> bool:
     if n_unreadable == 0:
         return n_plain > 0
     share = n_plain / (n_plain + n_unreadable)
-    return share >= 0.9 or (share >= 0.5 and len(np.unique(readable)) > 6)
+    least = 0.5 if (readable == np.floor(readable)).all() else 0.2
+    return share >= 0.9 or (share >= least and len(np.unique(readable)) > 6)
 
 
 def _frame_columns(frame: pd.DataFrame, notes: list[str]) -> list[Feature | Ignored]:
@@ -94,6 +101,7 @@ def _frame_columns(frame: pd.DataFrame, notes: list[str]) -> list[Feature | Igno
     for index, column in enumerate(numbers):
         if isinstance(column, Feature):
             numbers[index] = _by_name(column, matrix, index)
+    notes += _gap_code_notes(matrix, numbers)
     return sorted(columns + numbers, key=lambda column: column.position)
 
 
@@ -145,12 +153,32 @@ def _summaries(by_column: Floats, low: Floats, high: Floats, missing: Ints) -> F
         return np.nan_to_num(np.column_stack([*bounds, mean * shown, spread * shown]))
 
 
+def _gap_code_notes(matrix: Floats, columns: list[Feature | Ignored]) -> list[str]:
+    """Point out a code such as -999 that stands far from all the other values of its column."""
+    found: dict[float, list[str]] = {}
+    for ends in np.fmin.reduce(matrix), np.fmax.reduce(matrix):
+        for index in np.flatnonzero(np.isin(ends, _GAP_CODES)):
+            values, code = matrix[:, index], ends[index]
+            others = np.abs(values[values != code])
+            if (
+                isinstance(columns[index], Feature)
+                and np.fmax.reduce(others, initial=0) < abs(code) / 3
+            ):
+                found.setdefault(code, []).append(columns[index].name)
+    return [
+        f"{code:.0f} in {listed(names, 4)} is far from the other values, and is read as a number. "
+        f"If it means missing, use --missing={code:.0f}."
+        for code, names in found.items()
+    ]
+
+
 def _by_name(feature: Feature, matrix: Floats, index: int) -> Feature | Ignored:
     """Leave out whole numbers whose name says that they are identifiers or dates."""
     name, position = feature.name, feature.position
     if name == "0" and index == 0 and identifiers.leading_code(matrix):
         return _identifier(name, position, "a long code in the first column")
-    if 18e6 <= feature.low <= feature.high <= 22e6 and "date" in name.lower():
+    as_dates = (low <= feature.low and feature.high <= high for low, high in _DATE_NUMBERS)
+    if any(as_dates) and {"date", "dob"} & set(identifiers.name_words(name).split()):
         return _left_out(name, position, "date")
     if identifiers.may_name_identifier(name):
         values = matrix[~np.isnan(matrix[:, index]), index]
@@ -185,6 +213,9 @@ def _text_column(column: pd.Series, position: int) -> Feature | Ignored | Number
         return _left_out(name, position, "date")
     all_rare = len(levels) > _FEW_LEVELS and counts.max() < _COMMON
     if all_rare or len(levels) >= max(6, 0.8 * n_present):
+        if np.mean([bool(_NUMBER_WITH_TEXT.fullmatch(level)) for level in sample]) > 0.8:
+            reason = "numbers mixed with text; keep only the number to use it"
+            return Ignored(name, position, "free text", reason)
         if np.mean([level.count(" ") for level in sample]) >= 2:
             return _left_out(name, position, "free text")
         if len(levels) >= 0.8 * n_present:

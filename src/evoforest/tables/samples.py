@@ -6,6 +6,7 @@ from dataclasses import replace
 import pyarrow as pa
 
 from evoforest.errors import InputError
+from evoforest.tables.cells import normal_form
 from evoforest.tables.frames import listed
 from evoforest.tables.identifiers import named_identifier
 from evoforest.tables.limits import check_shape
@@ -85,4 +86,5 @@ def _name_columns(table: pa.Table) -> dict[str, list[str | None]]:
 
 
 def _texts(cells: pa.ChunkedArray) -> list[str | None]:
-    return cells.cast(pa.large_string()).to_pylist()
+    texts = cells.cast(pa.large_string()).to_pylist()
+    return [text if text is None or text.isascii() else normal_form(text) for text in texts]

@@ -1,9 +1,9 @@
 """The role of each column, and the encoding of a table as a numeric matrix."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -11,7 +11,7 @@ import pandas as pd
 
 from evoforest.arrays import Floats, Ints
 from evoforest.errors import InputError
-from evoforest.tables.cells import read_levels, read_numbers, unreadable_error
+from evoforest.tables.cells import folded, level_key, read_levels, read_numbers, unreadable_error
 from evoforest.tables.frames import (
     as_frame,
     check_finite,
@@ -58,11 +58,8 @@ class Feature:
     def level_codes(self, column: pd.Series) -> Ints:
         """Each row's position in `levels`, or MISSING, or UNSEEN."""
         codes, found = read_levels(column)
-        exact = {level: code for code, level in enumerate(self.levels)}
-        folded = {level.casefold(): code for level, code in exact.items()}
-        if len(folded) < len(exact):  # Case has a meaning here, as in genotypes Aa and AA.
-            folded = {}
-        known = [exact.get(level, folded.get(level.casefold(), UNSEEN)) for level in found]
+        key, code_of = _level_lookup(self.levels)
+        known = [code_of.get(key(level), UNSEEN) for level in found]
         return np.array([*known, MISSING])[codes]
 
     def encode(self, column: pd.Series) -> Floats:
@@ -76,6 +73,14 @@ class Feature:
         block = (codes[:, None] == np.arange(len(self.levels))[-self.width :]).astype(np.float64)
         block[codes == MISSING if self.pooled else codes < 0] = np.nan
         return block
+
+
+@lru_cache(maxsize=4096)
+def _level_lookup(levels: tuple[str, ...]) -> tuple[Callable[[str], str], dict[str, int]]:
+    """Case is ignored, unless it tells this column's levels apart."""
+    case_counts = len({folded(level) for level in levels}) < len(levels)
+    key = level_key if case_counts else folded
+    return key, {key(level): code for code, level in enumerate(levels)}
 
 
 @dataclass(frozen=True)
@@ -182,7 +187,8 @@ class Schema:
     def identifier_positions(self, names: Sequence[str]) -> list[int]:
         """Where a table with these columns has the identifiers of training, or new ones."""
         known = set(locate(self.identifier_names, names))
-        used = set(locate([feature.name for feature in self.features], names))
+        empty = [column.name for column in self.ignored if column.role == "empty"]
+        used = set(locate([feature.name for feature in self.features] + empty, names))
         return [
             at
             for at, name in enumerate(names)

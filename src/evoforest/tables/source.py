@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from evoforest.files import FilePath
 
-CHUNK_CELLS = 500_000
+_CHUNK_CELLS = 500_000
 
 Row = tuple[int, list[str]]
 """A line number from 1, and the cells of the row that ends on that line."""
@@ -47,29 +47,35 @@ class Source:
     notes: list[str] = field(default_factory=list)
 
 
+def chunk_rows(n_columns: int) -> int:
+    """How many rows to hold at a time."""
+    return max(256, _CHUNK_CELLS // max(1, n_columns))
+
+
 def text_chunks(
     rows: Iterable[list[str]], names: list[str], missing: Sequence[str]
 ) -> Iterator[pa.Table]:
     """Rows of equal length as tables of bounded size."""
     rows = iter(rows)
-    while True:
-        cells: list[str] = []
-        for row in islice(rows, max(64, CHUNK_CELLS // len(names))):
-            cells += row
-        if not cells:
-            return
+    while cells := list(chain.from_iterable(islice(rows, chunk_rows(len(names))))):
         yield grid_table(blank_missing(pa.array(cells, pa.large_string()), missing), names)
 
 
 def grid_table(cells: pa.Array, names: list[str]) -> pa.Table:
     """A table from its cells, given row after row."""
+    return column_table(cells.take(np.arange(len(cells)).reshape(-1, len(names)).T.ravel()), names)
+
+
+def column_table(cells: pa.Array, names: list[str]) -> pa.Table:
+    """A table from its cells, given column after column."""
     n_rows = len(cells) // len(names)
-    by_column = cells.take(np.arange(len(cells)).reshape(n_rows, -1).T.ravel())
-    return pa.table([by_column.slice(at * n_rows, n_rows) for at in range(len(names))], names)
+    return pa.table([cells.slice(at * n_rows, n_rows) for at in range(len(names))], names)
 
 
 def blank_missing(texts: pa.Array, missing: Sequence[str]) -> pa.Array:
     """Trim the cells, and blank those that are missing in any kind of column."""
     texts = pc.utf8_trim_whitespace(texts)
-    marks = ["", "?", *missing, *(f"{mark}{zero}" for mark in missing for zero in (".0", ",0"))]
+    # -999 may have been saved as -999.00.
+    padded = (f"{mark}{point}{'0' * n}" for mark in missing for point in ".," for n in range(1, 9))
+    marks = ["", "?", *missing, *padded]
     return pc.if_else(pc.is_in(texts, pa.array(marks, texts.type)), None, texts)

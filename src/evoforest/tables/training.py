@@ -13,6 +13,7 @@ from evoforest.errors import InputError
 from evoforest.tables.dataset import Dataset
 from evoforest.tables.frames import as_frame, column_names, is_frame, listed, locate
 from evoforest.tables.groups import find_groups
+from evoforest.tables.identifiers import names_person
 from evoforest.tables.labels import (
     check_classes,
     choose_event,
@@ -141,16 +142,17 @@ def _present_rows(
 
 
 def _identifiers(X: Any, schema: Schema, *, also_new: bool = False) -> list[pd.Series]:
-    """The identifier columns that this table has. A new cohort may bring its own."""
+    """The identifier columns that this table has. A new cohort may name its patients anew."""
     by_name = schema.named and is_frame(X)
     if not (schema.identifier_names or (also_new and by_name)):
         return []
     frame = as_frame(X)
     names = column_names(frame) if by_name else schema.input_names
-    found = (
-        schema.identifier_positions(names) if also_new else locate(schema.identifier_names, names)
-    )
-    return [frame.iloc[:, at].rename(names[at]) for at in found if at is not None]
+    found = [at for at in locate(schema.identifier_names, names) if at is not None]
+    if also_new:
+        new = (at for at in schema.identifier_positions(names) if at not in found)
+        found += [at for at in new if names_person(names[at])]
+    return [frame.iloc[:, at].rename(names[at]) for at in found]
 
 
 def _logged(notes: list[str]) -> tuple[str, ...]:

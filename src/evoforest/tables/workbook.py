@@ -1,16 +1,18 @@
 """Excel and OpenDocument workbooks."""
 
 import zipfile
+from dataclasses import replace
+from itertools import chain
 from typing import IO
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from evoforest.errors import InputError
-from evoforest.tables.cells import cell_text
+from evoforest.tables.cells import cell_text, decimal_marks
 from evoforest.tables.frames import listed
-from evoforest.tables.layout import find_table
+from evoforest.tables.layout import find_layout
 from evoforest.tables.limits import MAX_WORKBOOK_BYTES, check_limit
-from evoforest.tables.source import ReadOptions, Source
+from evoforest.tables.source import ReadOptions, Source, text_chunks
 
 
 def read_workbook(file: IO[bytes], options: ReadOptions) -> Source:
@@ -26,14 +28,21 @@ def read_workbook(file: IO[bytes], options: ReadOptions) -> Source:
             f"The file is not a readable workbook ({error}). Unpack it if it is a zip archive, "
             "remove its password, or save it as CSV."
         ) from error
-    top = sheet.start[0] if sheet.start else 0
-    rows = enumerate(([*map(cell_text, row)] for row in sheet.to_python()), start=top + 1)
-    source = find_table(
-        (row for row in rows if row[0] > options.skip_rows and any(row[1])), options
-    )
-    # Numbers arrive with a point, whatever the cells that were typed as text may use.
-    source.decimal = "."
-    return source
+    grid = sheet.to_python()
+    typed_as_text = (cell for row in grid[:200] for cell in row if isinstance(cell, str))
+    decimal = options.decimal or ("," if decimal_marks(typed_as_text) == {","} else ".")
+    first_line = sheet.start[0] + 1 if sheet.start else 1
+    rows = enumerate(([_text(cell, decimal) for cell in row] for row in grid), first_line)
+    filled = (row for row in rows if row[0] > options.skip_rows and any(row[1]))
+    layout = find_layout(filled, replace(options, decimal=decimal))
+    data = layout.fitted(chain(layout.first_rows, filled))
+    return layout.source(text_chunks(data, layout.names, options.missing))
+
+
+def _text(cell: object, decimal: str) -> str:
+    """True numbers are written with the mark of any numbers that were typed as text."""
+    text = cell_text(cell)
+    return text.replace(".", decimal) if isinstance(cell, float) else text
 
 
 def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
