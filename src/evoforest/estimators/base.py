@@ -64,7 +64,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        if np.ndim(y) != 1 or not hasattr(y, "__len__"):
+        if not hasattr(y, "__len__") or np.ndim(y) != 1:
             y = column_or_1d(y, warn=True)
         prepared = prepare(
             self._validated(X, reset=True),
