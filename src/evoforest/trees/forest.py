@@ -18,11 +18,22 @@ from evoforest.trees.descent import Leaves, add_leaf, leaf_vote
 from evoforest.trees.growing import grow_trees
 from evoforest.trees.intrinsics import raw
 from evoforest.trees.ranking import Ranked
-from evoforest.trees.workspace import Grown, Task, allocate_grown, allocate_scratch
+from evoforest.trees.workspace import (
+    LABEL_MASK,
+    LABEL_SHIFT,
+    ROW_SHIFT,
+    Grown,
+    Table,
+    Task,
+    allocate_grown,
+    allocate_scratch,
+)
 
 _FEWEST_TREES = 3
 """A deadline never leaves a forest with fewer."""
 
+_LONG_TABLE = 10_000
+_SPARSE_NODE = 32
 _MOST_ROWS_PER_BATCH = 100_000
 _MOST_CELLS_PER_BATCH = 1_000_000
 _FEWEST_CELLS_PER_BATCH = 20_000
@@ -97,6 +108,7 @@ def grow_forest(
     """
     output_of = np.arange(n_labels) if output_of is None else output_of
     task = _make_task(ranked, labels, weights, groups, output_of, settings, seed)
+    table = _make_table(ranked, task.random_thresholds)
     n_outputs = int(task.output_of.max()) + 1
     tally = _Tally(
         np.zeros((ranked.n_rows, n_outputs)),
@@ -108,7 +120,7 @@ def grow_forest(
     step = _trees_per_batch(ranked, task, n_trees, worker_count(n_jobs))
     batches = [numbers[start : start + step] for start in range(0, n_trees, step)]
     parts, n_grown = [], 0
-    with closing(ordered_map(_grow_batch, (ranked, task), batches, n_jobs=n_jobs)) as results:  # type: ignore[type-var]
+    with closing(ordered_map(_grow_batch, (table, task), batches, n_jobs=n_jobs)) as results:
         for grown in results:
             _add_to_tally(tally, grown, kernel_input(ranked.column_of, np.int64), n_grown)
             n_grown += len(grown.tree_starts) - 1
@@ -126,6 +138,26 @@ def grow_forest(
     )
 
 
+def _make_table(ranked: Ranked, random_thresholds: bool) -> Table:
+    by_row, by_row_up_to = ranked.ranks, 0
+    if random_thresholds:
+        by_row, by_row_up_to = ranked.spaced_keys, ranked.n_rows
+    elif ranked.n_rows > _LONG_TABLE:
+        by_row, by_row_up_to = ranked.ranks_by_row, ranked.n_rows // _SPARSE_NODE
+    return Table(
+        matrix=kernel_input(ranked.matrix, np.float64),
+        keys_by_variable=kernel_input(ranked.ranks, np.int32),
+        keys_by_row=kernel_input(by_row, np.int32),
+        by_row_up_to=by_row_up_to,
+        feature_starts=ranked.feature_starts.astype(np.int32),
+        has_missing=ranked.has_missing.astype(np.int32),
+        any_missing=bool(ranked.has_missing.any()),
+        n_rows=ranked.n_rows,
+        n_features=ranked.matrix.shape[1],
+        n_variables=len(ranked.ranks),
+    )
+
+
 def _make_task(
     ranked: Ranked,
     labels: Ints,
@@ -140,23 +172,28 @@ def _make_task(
         raise ValueError("Each row needs one label, one weight and one group.")
     if labels.min() < 0 or labels.max() >= len(output_of) or np.min(output_of) < 0:
         raise ValueError("A label or an output is out of range.")
+    if len(output_of) > LABEL_MASK:
+        raise InputError(f"A forest can tell at most {LABEL_MASK:,} classes or subclasses apart.")
     counted = weights > 0
     if not counted.any() or not math.isfinite(heaviest := weights.max()):
         raise InputError("Weights must be finite, and at least one must be above zero.")
     is_drawn = np.bincount(groups, weights=counted) > 0
     n_groups = int(np.count_nonzero(is_drawn))
     n_draws = max(1, round(settings.sample_fraction * n_groups))
-    # A power of two rounds nothing, and with the floor keeps a gain's fourth powers in range.
-    scaled = np.maximum(np.ldexp(weights, -math.frexp(heaviest)[1], dtype=np.float64), 1e-60)
+    # A power of two rounds nothing, and with the floor keeps sums and scales in range.
+    scaled = np.maximum(np.ldexp(weights, -math.frexp(heaviest)[1], dtype=np.float64), 1e-200)
+    rows = np.argsort(labels.astype(np.uint16), kind="stable")
+    # A column that is neither one number nor indicators has several variables.
+    max_features = round(settings.max_features * len(ranked.ranks) / ranked.n_columns)
     return Task(
-        labels=labels.astype(np.int32),
+        members=rows << ROW_SHIFT | labels[rows].astype(np.int64) << LABEL_SHIFT,
         weights=scaled,
         group_of=np.where(counted, np.cumsum(is_drawn)[groups] - 1, n_groups).astype(np.int32),
         output_of=np.array(output_of, np.int32),
         n_groups=n_groups,
         n_draws=n_draws,
         bootstrap=bool(settings.bootstrap),
-        max_features=int(min(max(settings.max_features, 1), ranked.n_columns)),
+        max_features=int(min(max(max_features, 1), len(ranked.ranks))),
         min_leaf=int(min(max(settings.min_samples_leaf, 1), ranked.n_rows)),
         max_depth=int(min(max(settings.max_depth or ranked.n_rows, 0), ranked.n_rows)),
         max_leaves=int(min(settings.max_leaf_nodes or 0, ranked.n_rows)),
@@ -176,10 +213,10 @@ def _trees_per_batch(ranked: Ranked, task: Task, n_trees: int, n_workers: int) -
     return max(1, math.ceil(n_trees / max(1, n_batches)), _FEWEST_CELLS_PER_BATCH // cells)
 
 
-def _grow_batch(shared: tuple[Ranked, Task], numbers: range) -> Grown:
-    ranked, task = shared
-    grown = allocate_grown(ranked.n_rows, len(numbers))
-    grow_trees(ranked, task, allocate_scratch(ranked, task), grown, numbers.start)
+def _grow_batch(shared: tuple[Table, Task], numbers: range) -> Grown:
+    table, task = shared
+    grown = allocate_grown(table.n_rows, len(numbers))
+    grow_trees(table, task, allocate_scratch(table, task), grown, numbers.start)
     return grown
 
 

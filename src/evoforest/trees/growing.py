@@ -1,174 +1,203 @@
 """The kernel that grows a batch of trees."""
 
-import math
-
 from evoforest.jit import inlined, kernel
 from evoforest.trees.arrays import ALL_PRESENT, LEAF
 from evoforest.trees.descent import Nodes, descend
 from evoforest.trees.intrinsics import pick, raw
-from evoforest.trees.ranking import MISSING, Ranked
-from evoforest.trees.sampling import draw_bag
-from evoforest.trees.sorting import LOW_HALF
-from evoforest.trees.splitting import NO_RANK, find_cut, no_cut
-from evoforest.trees.waiting import Place, pop_waiting, push_waiting
-from evoforest.trees.workspace import LEFT, RIGHT, UNSEEN, Cut, Grown, Node, Scratch, Task
+from evoforest.trees.lanes import LANES, in_lanes, spread
+from evoforest.trees.ranking import MISSING
+from evoforest.trees.sampling import draw_groups, fill_bag
+from evoforest.trees.splitting import find_best_cut, find_random_cut
+from evoforest.trees.waiting import pop_waiting, push_waiting
+from evoforest.trees.workspace import (
+    LABEL_MASK,
+    LABEL_SHIFT,
+    LAST_KEY,
+    LEFT,
+    RIGHT,
+    ROW_SHIFT,
+    UNSEEN,
+    WEIGHT_MASK,
+    Cut,
+    Grown,
+    Node,
+    Scratch,
+    Table,
+    Task,
+)
+
+LOW_HALF = 0xFFFFFFFF
+OOB_BLOCK = 1024
 
 
 @kernel(_nrt=False)
 def grow_trees(
-    ranked_arrays: Ranked, task_arrays: Task, scratch_arrays: Scratch, batch: Grown, first_tree: int
+    table_arrays: Table, task_arrays: Task, scratch_arrays: Scratch, batch: Grown, first_tree: int
 ) -> None:
     """Fill `batch` with the trees numbered from `first_tree` on."""
-    ranked, task = raw(ranked_arrays), raw(task_arrays)
+    table, task = raw(table_arrays), raw(task_arrays)
     scratch, grown = raw(scratch_arrays), raw(batch)
     nodes = Nodes(grown.feature, grown.threshold, grown.missing_left, grown.child)
+    members, stack = scratch.members, scratch.pending
     grown.leaf_starts[0] = 0
     for tree in range(len(batch.tree_starts) - 1):
         root, oob_start = grown.tree_starts[tree], grown.oob_starts[tree]
         first_leaf = (root + tree) >> 1
-        size = draw_bag(task, scratch, ranked.n_rows, first_tree + tree, grown.oob_rows, oob_start)
-        for column in range(ranked.n_columns):
-            scratch.columns[column] = column
+        draw_groups(task, scratch.random_state, scratch.draws, first_tree + tree)
+        n_bagged = fill_bag(task, scratch.draws, table.n_rows, members, grown.oob_rows, oob_start)
+        for variable in range(table.n_variables):
+            scratch.variables[variable] = variable
 
-        _push_pending(scratch, 0, (0, 0, size, 0))
-        n_pending, n_waiting, n_nodes, n_leaves = 1, 0, 1, 0
-        while n_pending or n_waiting:
-            may_split = task.max_leaves == 0 or n_nodes < 2 * task.max_leaves - 1
-            is_new = n_pending > 0
+        stack[0], stack[1], stack[2], stack[3] = 0, 0, n_bagged, 0
+        top, n_waiting, n_nodes, n_leaves = 4, 0, 1, 0
+        while top or n_waiting:
+            is_new = top > 0
             if is_new:
-                n_pending -= 1
-                place, cut = _pending(scratch, n_pending), no_cut()
+                top -= 4
+                place = stack[top], stack[top + 1], stack[top + 2], stack[top + 3]
+                cut = Cut(-1.0, 0, 0, 0)
             else:
-                place, cut = pop_waiting(scratch, n_waiting)
+                place, cut = pop_waiting(scratch.heap, scratch.waiting, n_waiting)
                 n_waiting -= 1
-            number, start, node_size, depth = place
-            node = _weigh_labels(scratch, start, node_size)
-            may_split &= (node.n_codes > 1) & (node_size >= 2 * task.min_leaf)
-            if is_new and may_split and depth < task.max_depth:
-                cut = _per_unit_weight(find_cut(ranked, task, scratch, node), node)
-            if cut.gain < 0.0 or not may_split:
-                grown.feature[root + number], grown.child[root + number] = LEAF, n_leaves
-                grown.threshold[root + number], grown.missing_left[root + number] = 0.0, False
-                grown.gains[root + number] = 0.0
-                _write_leaf(task, scratch, grown, node, first_leaf + n_leaves)
-                n_leaves += 1
-            elif is_new and task.max_leaves:
-                push_waiting(scratch, n_waiting, place, cut)
-                n_waiting += 1
-            else:
-                moved, n_left = _partition(ranked, scratch, node, cut)
-                n_right = node_size - n_left
-                _write_split(ranked, grown, root + number, cut, n_left >= n_right)
-                grown.child[root + number] = n_nodes
-                _push_pending(scratch, n_pending, (n_nodes + 1, moved + n_left, n_right, depth + 1))
-                _push_pending(scratch, n_pending + 1, (n_nodes, moved, n_left, depth + 1))
-                n_pending += 2
-                n_nodes += 2
+            number, start, size, depth = place
+            at = root + number
+            is_mixed = _label_of(members[start]) != _label_of(members[start + size - 1])
+            has_room = (task.max_leaves == 0) | (n_nodes < 2 * task.max_leaves - 1)
+            if is_mixed & has_room & (size >= 2 * task.min_leaf) & (depth < task.max_depth):
+                node = _open_node(table, scratch, start, size, task.min_leaf)
+                if is_new and task.random_thresholds:
+                    cut = find_random_cut(table, scratch, node, task.max_features)
+                elif is_new:
+                    cut = find_best_cut(table, scratch, node, task.max_features)
+                if cut.gain >= 0.0:
+                    if is_new and task.max_leaves:
+                        push_waiting(scratch.heap, scratch.waiting, n_waiting, place, cut)
+                        n_waiting += 1
+                        continue
+                    moved = start + (table.n_rows if start < table.n_rows else -table.n_rows)
+                    n_left, nodes.feature[at], nodes.threshold[at] = _split(
+                        table, scratch, node, cut, start, moved, task.random_thresholds
+                    )
+                    by_size = (cut.missing_side == UNSEEN) & (2 * n_left >= size)
+                    nodes.missing_left[at] = (cut.missing_side == LEFT) | by_size
+                    nodes.child[at], grown.gains[at] = n_nodes, cut.gain
+                    stack[top], stack[top + 4] = n_nodes + 1, n_nodes
+                    stack[top + 1], stack[top + 5] = moved + n_left, moved
+                    stack[top + 2], stack[top + 6] = size - n_left, n_left
+                    stack[top + 3], stack[top + 7] = depth + 1, depth + 1
+                    top += 8
+                    n_nodes += 2
+                    continue
+            nodes.feature[at], nodes.child[at] = LEAF, n_leaves
+            nodes.threshold[at], nodes.missing_left[at], grown.gains[at] = 0.0, False, 0.0
+            _write_leaf(task, scratch, grown, start, size if is_mixed else 0, first_leaf + n_leaves)
+            n_leaves += 1
 
-        n_oob = ranked.n_rows - size
-        for index in range(n_oob):
-            scratch.order[index] = grown.oob_rows[oob_start + index] << 32
-        descend(nodes, root, ranked.matrix, ranked.n_features, scratch.order, n_oob, scratch.places)
-        for index in range(oob_start, oob_start + n_oob):
-            grown.oob_leaves[index] = first_leaf + scratch.places[grown.oob_rows[index]]
+        oob_end = oob_start + table.n_rows - n_bagged
+        for block in range(oob_start, oob_end, OOB_BLOCK):
+            size = min(OOB_BLOCK, oob_end - block)
+            for index in range(size):
+                members[index] = grown.oob_rows[block + index] << 32
+            descend(nodes, root, table.matrix, table.n_features, members, size, scratch.codes)
+            for index in range(block, block + size):
+                grown.oob_leaves[index] = first_leaf + scratch.codes[grown.oob_rows[index]]
         grown.tree_starts[tree + 1] = root + n_nodes
-        grown.oob_starts[tree + 1] = oob_start + n_oob
+        grown.oob_starts[tree + 1] = oob_end
 
 
 @inlined
-def _push_pending(scratch: Scratch, index: int, place: Place) -> None:
-    stack, at = scratch.pending, 4 * index
-    stack[at], stack[at + 1], stack[at + 2], stack[at + 3] = place
+def _label_of(member: int) -> int:
+    return member >> LABEL_SHIFT & LABEL_MASK
 
 
 @inlined
-def _pending(scratch: Scratch, index: int) -> Place:
-    stack, at = scratch.pending, 4 * index
-    return stack[at], stack[at + 1], stack[at + 2], stack[at + 3]
+def _open_node(table: Table, scratch: Scratch, start: int, size: int, min_leaf: int) -> Node:
+    """Unpack the node's members, give each label a code, and find its share of the weight."""
+    keys, row_stride, variable_stride = table.keys_by_variable, 1, table.n_rows
+    if size <= table.by_row_up_to:
+        keys, row_stride, variable_stride = table.keys_by_row, table.n_variables, 1
+    member, totals = scratch.members[start], scratch.spare
+    # The last vector is padded with a row that is in the node anyway.
+    in_lanes(scratch.offsets)[size // LANES] = spread((member >> ROW_SHIFT) * row_stride)
+    code, weight, label = 0, 0, _label_of(member)
+    for position in range(size):
+        member = scratch.members[start + position]
+        code += _label_of(member) != label
+        label = _label_of(member)
+        weight += member & WEIGHT_MASK
+        totals[code] = weight
+        scratch.offsets[position] = (member >> ROW_SHIFT) * row_stride
+        scratch.codes[position], scratch.weights[position] = code, member & WEIGHT_MASK
+    before, unit = 0, 1.0 / weight
+    for each in range(code + 1):
+        scratch.shares[each] = (totals[each] - before) * unit
+        before = totals[each]
+    return Node(size, code + 1, weight, min_leaf, keys, variable_stride)
 
 
 @inlined
-def _per_unit_weight(cut: Cut, node: Node) -> Cut:
-    return Cut(cut.gain / node.weight, *cut[1:])
-
-
-@inlined
-def _weigh_labels(scratch: Scratch, start: int, size: int) -> Node:
-    """Give each label in the node a code, and total its weight."""
-    n_codes = 0
-    for index in range(start, start + size):
-        label = scratch.members[index] & LOW_HALF
-        before = scratch.label_weights[label]
-        scratch.label_weights[label] = before + scratch.member_weights[index]
-        scratch.label_of[n_codes] = label
-        n_codes += before == 0.0
-    weight, squares = 0.0, 0.0
-    for code in range(n_codes):
-        label = scratch.label_of[code]
-        total = scratch.label_weights[label]
-        scratch.label_weights[label] = 0.0
-        scratch.code_of[label] = code
-        scratch.totals[code] = total
-        weight += total
-        squares += total * total
-    return Node(start, size, n_codes, weight, squares)
-
-
-@inlined
-def _partition(ranked: Ranked, scratch: Scratch, node: Node, cut: Cut) -> tuple[int, int]:
-    """Move the rows to the other half of `members`; return their start and how many went left."""
-    moved = node.start + (ranked.n_rows if node.start < ranked.n_rows else -ranked.n_rows)
-    left, right = moved, moved + node.size - 1
-    first = cut.variable * ranked.variable_stride
-    stand_in = cut.first_right if cut.missing_side == RIGHT else MISSING
-    for index in range(node.start, node.start + node.size):
-        member = scratch.members[index]
-        rank = ranked.ranks[first + (member >> 32) * ranked.row_stride]
-        rank = pick(rank == MISSING, stand_in, rank)
-        goes_right = (rank - cut.first_right) & LOW_HALF <= cut.last_right - cut.first_right
-        target = pick(goes_right, right, left)
-        scratch.members[target] = member
-        scratch.member_weights[target] = scratch.member_weights[index]
-        right -= goes_right
+def _split(
+    table: Table, scratch: Scratch, node: Node, cut: Cut, start: int, moved: int, is_random: bool
+) -> tuple[int, int, float]:
+    """Move the members to `moved`; return how many went left, and the feature and threshold."""
+    members, feature = scratch.members, table.feature_starts[cut.variable] + 0
+    is_nominal = table.feature_starts[cut.variable + 1] - feature > 1
+    width = 0 if is_nominal else LAST_KEY - cut.first_right
+    missing_right = MISSING if cut.missing_side == RIGHT else LAST_KEY
+    left, right, first = moved, moved + node.size - 1, cut.variable * node.variable_stride
+    # Keys are measured from `first_right` and wrap around, so the cut's neighbours are the extremes.
+    lowest, highest = 1 << 62, 0
+    for position in range(node.size):
+        key = node.keys[first + scratch.offsets[position]]
+        distance = (key - cut.first_right) & LOW_HALF
+        goes_right = (distance <= width) | (key == missing_right)
+        members[left] = members[right] = members[start + position]
         left += 1 - goes_right
-    return moved, left - moved
+        right -= goes_right
+        entry = distance << 24 | position
+        lowest, highest = pick(entry < lowest, entry, lowest), pick(entry > highest, entry, highest)
+    if lowest >> 24 > width:
+        return left - moved, feature, ALL_PRESENT
+    if is_nominal:
+        return left - moved, feature + cut.first_right - 1, 0.5
+    below = table.matrix[
+        (members[start + (highest & 0xFFFFFF)] >> ROW_SHIFT) * table.n_features + feature
+    ]
+    above = table.matrix[
+        (members[start + (lowest & 0xFFFFFF)] >> ROW_SHIFT) * table.n_features + feature
+    ]
+    share = 0.5
+    if is_random:
+        gap_below = LOW_HALF - (highest >> 24) + 0.5
+        share = gap_below / (gap_below + (lowest >> 24) + 0.5)
+    # This cannot overflow. Between neighbouring floats it may round up.
+    threshold = below * (1.0 - share) + above * share
+    return left - moved, feature, threshold if below <= threshold < above else below
 
 
 @inlined
-def _write_split(ranked: Ranked, grown: Grown, at: int, cut: Cut, left_is_larger: bool) -> None:
-    feature, threshold = ranked.feature_starts[cut.variable], cut.threshold
-    if cut.first_right == NO_RANK:
-        threshold = ALL_PRESENT
-    elif cut.first_right == cut.last_right:
-        feature += cut.first_right - 1
-    elif math.isnan(threshold):
-        first = ranked.value_starts[cut.variable] - 1
-        below, above = ranked.values[first + cut.last_left], ranked.values[first + cut.first_right]
-        # Halves cannot overflow. Between neighbouring floats, the middle may round up.
-        threshold = below / 2 + above / 2
-        if not below <= threshold < above:
-            threshold = below
-    grown.feature[at], grown.threshold[at], grown.gains[at] = feature, threshold, cut.gain
-    side = cut.missing_side
-    grown.missing_left[at] = (side == LEFT) | ((side == UNSEEN) & left_is_larger)
-
-
-@inlined
-def _write_leaf(task: Task, scratch: Scratch, grown: Grown, node: Node, leaf: int) -> None:
-    """List each output's share of the weight, in order of output."""
+def _write_leaf(
+    task: Task, scratch: Scratch, grown: Grown, start: int, n_mixed: int, leaf: int
+) -> None:
+    """List each output's share of the exact weight, in order. A pure leaf has no `n_mixed` rows."""
     outputs, values, first = grown.outputs, grown.values, grown.leaf_starts[leaf]
-    outputs[first], values[first] = task.output_of[scratch.label_of[0]], scratch.totals[0]
-    end = first + 1
-    for code in range(1, node.n_codes):
-        output, at = task.output_of[scratch.label_of[code]], first
-        while at < end and outputs[at] < output:
-            at += 1
-        if at == end or outputs[at] != output:
-            for later in range(end, at, -1):
-                outputs[later], values[later] = outputs[later - 1], values[later - 1]
-            outputs[at], values[at] = output, 0.0
-            end += 1
-        values[at] += scratch.totals[code]
+    outputs[first], values[first] = task.output_of[_label_of(scratch.members[start])], 0.0
+    at, end, total = first, first + 1, 0.0
+    for index in range(start, start + n_mixed):
+        row = scratch.members[index] >> ROW_SHIFT
+        output = task.output_of[_label_of(scratch.members[index])]
+        if output != outputs[at]:
+            at = first
+            while at < end and outputs[at] < output:
+                at += 1
+            if at == end or outputs[at] != output:
+                for later in range(end, at, -1):
+                    outputs[later], values[later] = outputs[later - 1], values[later - 1]
+                outputs[at], values[at] = output, 0.0
+                end += 1
+        weight = scratch.draws[task.group_of[row]] * task.weights[row]
+        values[at] += weight
+        total += weight
     if task.hard_votes or end == first + 1:
         for entry in range(first + 1, end):
             if values[entry] > values[first]:
@@ -176,5 +205,5 @@ def _write_leaf(task: Task, scratch: Scratch, grown: Grown, node: Node, leaf: in
         values[first], end = 1.0, first + 1
     else:
         for entry in range(first, end):
-            values[entry] /= node.weight
+            values[entry] /= total
     grown.leaf_starts[leaf + 1] = end

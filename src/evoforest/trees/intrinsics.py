@@ -7,9 +7,6 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-LANES = 16
-"""How many keys `count_smaller` ranks in one call."""
-
 
 def _raw_type(kind: Any) -> Any:
     if isinstance(kind, types.Array):
@@ -44,26 +41,6 @@ def raw(_: Any, value: Any) -> Any:
 
 
 @intrinsic
-def bits_of(_: Any, value: Any) -> Any:
-    """A float's bits, which order non-negative floats as integers."""
-
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], ir.IntType(64))
-
-    return types.int64(types.float64), generate
-
-
-@intrinsic
-def float_of(_: Any, bits: Any) -> Any:
-    """The inverse of `bits_of`."""
-
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], ir.DoubleType())
-
-    return types.float64(types.int64), generate
-
-
-@intrinsic
 def pick(typing_context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     """A conditional expression that stays free of branches, for conditions that look random."""
     kind = typing_context.unify_types(types.unliteral(if_true), types.unliteral(if_false))
@@ -77,25 +54,21 @@ def pick(typing_context: Any, condition: Any, if_true: Any, if_false: Any) -> An
 
 
 @intrinsic
-def count_smaller(_: Any, keys: Any, size: Any, first: Any, counts: Any) -> Any:
-    """For `LANES` int32 keys from `first` on, count the smaller ones among the first `size`."""
+def count_bits(_: Any, bits: Any) -> Any:
+    """How many bits are set."""
+    return types.int64(types.int64), lambda _, builder, __, given: builder.ctpop(given[0])
+
+
+@intrinsic
+def take_flags(_: Any, flags: Any, first: Any) -> Any:
+    """Turn the 64 bytes from `flags[first]` on into one bit each, and clear them."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        keys, size, first, counts = arguments
-        vector = ir.VectorType(ir.IntType(32), LANES)
+        vector = ir.VectorType(ir.IntType(8), 64)
         zeros = ir.Constant(vector, None)
+        pointer = builder.bitcast(builder.gep(arguments[0], [arguments[1]]), vector.as_pointer())
+        is_set = builder.icmp_signed("<", builder.load(pointer, align=1, typ=vector), zeros)
+        builder.store(zeros, pointer, align=1)
+        return builder.bitcast(is_set, ir.IntType(64))
 
-        def lanes_of(pointer: Any) -> Any:
-            return builder.bitcast(builder.gep(pointer, [first]), vector.as_pointer())
-
-        own = builder.load(lanes_of(keys), align=4, typ=vector)
-        total = cgutils.alloca_once_value(builder, zeros)
-        with cgutils.for_range(builder, size) as loop:
-            key = builder.load(builder.gep(keys, [loop.index]))
-            other = builder.insert_element(zeros, key, ir.IntType(32)(0))
-            smaller = builder.icmp_signed("<", builder.shuffle_vector(other, zeros, zeros), own)
-            builder.store(builder.sub(builder.load(total), builder.sext(smaller, vector)), total)
-        builder.store(builder.load(total), lanes_of(counts), align=4)
-        return context.get_dummy_value()
-
-    return types.none(keys, types.int64, types.int64, counts), generate
+    return types.int64(flags, types.int64), generate

@@ -1,91 +1,97 @@
-"""Replace values by their ranks, once per search, so that growing a tree compares only integers."""
+"""Replace values by integer keys, once per search, so that growing a tree compares only those."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evoforest.arrays import Array, Floats, Ints
+from evoforest.arrays import Array, Bools, Floats, Ints
 from evoforest.errors import InputError
 from evoforest.jit import kernel_input
 from evoforest.trees.arrays import starts_of
 
-MISSING = 0
-"""The rank of a missing value. Present values count from 1, and equal ones share a rank."""
+MISSING = -1
+"""The key of a missing value. Other keys count from 0, and equal values share one."""
 
 MAX_ROWS = 2**24
-"""A rank must fit in 32 bits beside a sign and a position in a small node."""
+MAX_CELLS = 2**31 - 1
 
+_KEY_RANGE = 2**30
 _CELLS_PER_BLOCK = 2**16
 
 
-class Ranked(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Ranked:
     """A matrix prepared for growing trees.
 
-    A variable is one matrix column, or all the indicators of one nominal column; the rank of a
-    nominal variable says which indicator is set.
+    A variable is one matrix column, or all the indicators of one nominal column. The key of a
+    nominal variable says which indicator is set, counting from 1, or is 0 if none is.
     """
 
     matrix: Floats
-    ranks: NDArray[np.int32]
-    """Variable `v` of row `r` is at `r * row_stride + v * variable_stride`."""
-    row_stride: int
-    variable_stride: int
-    values: Floats
-    """Rank `r` of a numeric variable `v` stands for `values[value_starts[v] + r - 1]`."""
-    value_starts: Ints
+    column_of: Ints
     feature_starts: Ints
     """Variable `v` covers matrix columns `feature_starts[v]:feature_starts[v + 1]`."""
-    variable_starts: Ints
-    """The user's column `c` has variables `variable_starts[c]:variable_starts[c + 1]`."""
-    column_of: Ints
-    n_rows: int
-    n_features: int
-    """The width of the matrix."""
-    n_columns: int
-    """The number of the user's columns."""
+    ranks: NDArray[np.int32]
+    """Variables by rows: the key that counts the distinct values below a row's own."""
+    has_missing: Bools
+    """Per variable."""
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.matrix)
+
+    @property
+    def n_columns(self) -> int:
+        """The number of the user's columns."""
+        return int(self.column_of[-1]) + 1
+
+    @cached_property
+    def ranks_by_row(self) -> NDArray[np.int32]:
+        """Rows by variables, for nodes whose rows lie far apart in a long table."""
+        return np.ascontiguousarray(self.ranks.T)
+
+    @cached_property
+    def spaced_keys(self) -> NDArray[np.int32]:
+        """Rows by variables: keys spaced as the values are, for drawing uniform thresholds.
+
+        Each includes the rank, so that values stay apart however close they are.
+        """
+        keys = self.ranks.T.copy()
+        numeric = np.flatnonzero(np.diff(self.feature_starts) == 1)
+        for block in _blocks(len(numeric), self.n_rows):
+            halves = self.matrix.T[self.feature_starts[numeric[block]]] / 2  # cannot overflow
+            halves -= np.fmin.reduce(halves, axis=1, keepdims=True)
+            halves[np.isnan(halves)] = 0.0
+            halves /= np.maximum(halves.max(axis=1, keepdims=True), np.finfo(float).tiny)
+            keys[:, numeric[block]] += (halves.T * _KEY_RANGE).astype(np.int32)
+        return keys
 
 
 def rank_features(matrix: Floats, column_of: Ints) -> Ranked:
     """Rank each column. `column_of` names the user's column behind each matrix column."""
     matrix = kernel_input(matrix, np.float64)
     column_of = kernel_input(column_of, np.int64)
-    n_rows, n_features = matrix.shape
-    if n_rows > MAX_ROWS:
-        raise InputError(f"{n_rows:,} rows are too many. Fit on at most {MAX_ROWS:,} of them.")
+    if len(matrix) > MAX_ROWS or matrix.size > MAX_CELLS:
+        raise InputError(
+            f"The table is too large. Fit on at most {MAX_ROWS:,} rows and {MAX_CELLS:,} cells."
+        )
     feature_starts = _find_variables(matrix, column_of)
     firsts = feature_starts[:-1]
-    # Deep nodes of a long table touch few rows; each node of a wide table touches few columns.
-    by_row = n_rows > max(len(firsts), 4096)
-    ranks = np.empty((n_rows, len(firsts)), np.int32, order="C" if by_row else "F")
-    values = np.empty(ranks.size)
-    n_values = np.empty(len(firsts), np.int64)
-    step, filled = max(1, _CELLS_PER_BLOCK // n_rows), 0
-    for start in range(0, len(firsts), step):
-        block = slice(start, start + step)
-        block_ranks, distinct, n_values[block] = _rank_each(matrix.T[firsts[block]])
-        ranks[:, block] = block_ranks.T
-        values[filled : filled + len(distinct)] = distinct
-        filled += len(distinct)
-    values.resize(filled, refcheck=False)
+    ranks = np.empty((len(firsts), len(matrix)), np.int32)
+    for block in _blocks(len(firsts), len(matrix)):
+        _rank_each(matrix.T[firsts[block]], ranks[block])
     for variable in np.flatnonzero(np.diff(feature_starts) > 1):
         indicators = matrix[:, feature_starts[variable] : feature_starts[variable + 1]]
-        ranks[:, variable] = np.where(np.isnan(indicators[:, 0]), MISSING, indicators.argmax(1) + 1)
-    variable_starts = starts_of(np.bincount(column_of[firsts]))
-    return Ranked(
-        matrix=matrix,
-        ranks=ranks.ravel(order="K"),
-        row_stride=len(firsts) if by_row else 1,
-        variable_stride=1 if by_row else n_rows,
-        values=values,
-        value_starts=starts_of(n_values),
-        feature_starts=feature_starts,
-        variable_starts=variable_starts,
-        column_of=column_of,
-        n_rows=n_rows,
-        n_features=n_features,
-        n_columns=len(variable_starts) - 1,
-    )
+        levels = np.einsum("rl,l->r", indicators, np.arange(1.0, indicators.shape[1] + 1))
+        ranks[variable] = np.where(np.isnan(levels), MISSING, levels)
+    return Ranked(matrix, column_of, feature_starts, ranks, ranks.min(axis=1) == MISSING)
+
+
+def _blocks(n_variables: int, n_rows: int) -> list[slice]:
+    step = max(1, _CELLS_PER_BLOCK // n_rows)
+    return [slice(start, start + step) for start in range(0, n_variables, step)]
 
 
 def _find_variables(matrix: Floats, column_of: Ints) -> Ints:
@@ -95,24 +101,21 @@ def _find_variables(matrix: Floats, column_of: Ints) -> Ints:
     for column in np.flatnonzero(np.diff(column_starts) > 1):
         start, stop = column_starts[column : column + 2]
         block = matrix[:, start:stop]
-        one_is_set = ((block == 1).sum(axis=1) == 1) & (np.count_nonzero(block, axis=1) == 1)
-        if np.isnan(block[~one_is_set]).all():
+        at_most_one_set = np.count_nonzero(block, axis=1) == (block == 1).any(axis=1)
+        if np.isnan(block[~at_most_one_set]).all():
             begins_variable[start + 1 : stop] = False
     return np.flatnonzero(begins_variable)
 
 
-def _rank_each(series: Floats) -> tuple[Array, Floats, Ints]:
-    """Per line of `series`: its ranks, its distinct values (end to end) and how many those are."""
+def _rank_each(series: Floats, ranks: Array) -> None:
+    """Fill each line of `ranks` from that line of `series`, which is overwritten."""
     missing = np.isnan(series)
     # NumPy's vectorised sort gives way to a slow one when it meets NaN.
     series[missing] = np.inf
     order = np.argsort(series, axis=1)
     order += np.arange(0, series.size, series.shape[1])[:, None]
     ascending = series.ravel()[order]
-    is_new = ascending < np.inf
-    is_new[:, 1:] &= ascending[:, 1:] != ascending[:, :-1]
-    running = np.cumsum(is_new, axis=1, dtype=np.int32)
-    ranks = np.empty(series.shape, np.int32)
-    ranks.ravel()[order] = running
+    is_higher = np.zeros(series.shape, bool)
+    np.not_equal(ascending[:, 1:], ascending[:, :-1], out=is_higher[:, 1:])
+    ranks.ravel()[order] = np.cumsum(is_higher, axis=1, dtype=np.int32)
     ranks[missing] = MISSING
-    return ranks, ascending[is_new], running[:, -1]

@@ -1,215 +1,141 @@
-"""Choose a node's split among randomly drawn columns."""
+"""Choose a node's split among randomly drawn variables."""
 
-import math
-
-from evoforest.arrays import Array
 from evoforest.jit import inlined
-from evoforest.trees.gini import (
-    fill_histogram,
-    gain_of,
-    scan_histogram,
-    scan_sorted,
-    score_two_bins,
+from evoforest.trees.gini import challenge, is_settled, no_leaders, winner
+from evoforest.trees.lanes import (
+    LANES,
+    converted,
+    gather,
+    in_lanes,
+    lane_bits,
+    lane_numbers,
+    larger,
+    largest,
+    smaller_unsigned,
+    smallest_unsigned,
+    spread,
+    where,
 )
-from evoforest.trees.intrinsics import pick
-from evoforest.trees.ranking import MAX_ROWS, MISSING, Ranked
-from evoforest.trees.sampling import random_below, random_fraction
-from evoforest.trees.sorting import POSITION_BITS, POSITION_MASK, SMALL_NODE, Bins, sort_rows
-from evoforest.trees.workspace import (
-    EXACT_SPAN,
-    HISTOGRAM_CELLS_PER_ROW,
-    LEFT,
-    RIGHT,
-    UNSEEN,
-    Cut,
-    Node,
-    Scratch,
-    Task,
-)
+from evoforest.trees.ranking import MISSING
+from evoforest.trees.sampling import draw_variable, random_below, random_fractions
+from evoforest.trees.weighing import close_gaps, fill_histogram, weigh_by_comparing, weigh_next_bins
+from evoforest.trees.workspace import EXACT_SPAN, LAST_KEY, Cut, Node, Scratch, Table
 
+SMALL_NODE = 32
+"""Up to this size, a node compares all its rows with each other."""
+FEW_CUTS = 8
+"""Up to this many cuts need no histogram either."""
 COARSE_BINS = 256
-NO_RANK = MAX_ROWS + 1
-"""As `Cut.first_right`, it sends every present value left."""
 
 
 @inlined
-def no_cut() -> Cut:
-    return Cut(-1.0, 0, 0, 0, 0, UNSEEN, math.nan)
-
-
-@inlined
-def find_cut(ranked: Ranked, task: Task, scratch: Scratch, node: Node) -> Cut:
-    """The best cut in `max_features` columns; more are drawn while all have been constant."""
-    _recode_rows(ranked, scratch, node)
-    unbeatable = math.inf
-    if node.n_codes == 2:
-        unbeatable = 2.0 * scratch.totals[0] * scratch.totals[1] * (1.0 - 1e-7)
-    best, any_varies, columns = no_cut(), False, scratch.columns
-    for drawn in range(ranked.n_columns):
-        if any_varies and (drawn >= task.max_features or best.gain >= unbeatable):
+def find_best_cut(table: Table, scratch: Scratch, node: Node, max_features: int) -> Cut:
+    """Try every cut of one variable after another. Each lane holds a threshold, or a level."""
+    leaders, keys, offsets = no_leaders(), in_lanes(scratch.keys), in_lanes(scratch.offsets)
+    n_blocks = (node.size + LANES - 1) // LANES
+    for n_drawn in range(table.n_variables):
+        if is_settled(leaders, scratch.shares, node, n_drawn >= max_features):
             break
-        chosen = drawn + random_below(scratch.random_state, ranked.n_columns - drawn)
-        column = columns[chosen]
-        columns[chosen], columns[drawn] = columns[drawn], column
-        for variable in range(ranked.variable_starts[column], ranked.variable_starts[column + 1]):
-            low, high = _gather_keys(ranked, scratch, node.size, variable)
-            if low == high:
-                continue
-            any_varies = True
-            if ranked.feature_starts[variable + 1] - ranked.feature_starts[variable] > 1:
-                cut = _cut_nominal(task, scratch, node, variable, low, high)
-            else:
-                cut = _cut_numeric(ranked, task, scratch, node, variable, low, high)
-            if cut.gain > best.gain:
-                best = cut
-    return best
-
-
-@inlined
-def _recode_rows(ranked: Ranked, scratch: Scratch, node: Node) -> None:
-    """Work out once what the scan of each variable needs to know about a row."""
-    totals = scratch.totals
-    # With two labels, the terms add up to `L[1] * T[0] - L[0] * T[1]`; otherwise to `sum(L * T)`.
-    factors = totals
-    if node.n_codes == 2:
-        factors = scratch.left_totals
-        factors[0], factors[1] = -totals[1], totals[0]
-    for position in range(node.size):
-        member = scratch.members[node.start + position]
-        code = scratch.code_of[member & 0xFFFFFFFF]
-        scratch.offsets[position] = (member >> 32) * ranked.row_stride
-        scratch.codes[position] = code
-        scratch.terms[position] = scratch.member_weights[node.start + position] * factors[code]
-
-
-@inlined
-def _gather_keys(ranked: Ranked, scratch: Scratch, size: int, variable: int) -> tuple[int, int]:
-    """Fill `scratch.keys`, and return the lowest and the highest rank."""
-    first = variable * ranked.variable_stride
-    low, high = NO_RANK, MISSING
-    for position in range(size):
-        rank = ranked.ranks[first + scratch.offsets[position]]
-        scratch.keys[position] = rank << POSITION_BITS | position & POSITION_MASK
-        low, high = min(low, rank), max(high, rank)
-    return low, high
-
-
-@inlined
-def _cut_numeric(
-    ranked: Ranked, task: Task, scratch: Scratch, node: Node, variable: int, low: int, high: int
-) -> Cut:
-    """Missing values are tried once above all the others and once below."""
-    has_missing = low == MISSING
-    if has_missing:
-        low = high
-        for position in range(node.size):
-            rank = scratch.keys[position] >> POSITION_BITS
-            low = min(low, pick(rank == MISSING, high, rank))
-    shift, threshold, drawn_rank = 0, math.nan, high
-    if task.random_thresholds:
-        if low < high:
-            threshold, drawn_rank = _draw_threshold(ranked, scratch, variable, low, high)
-    elif high - low >= EXACT_SPAN and node.size > SMALL_NODE:
-        while (high - low) >> shift >= min(COARSE_BINS, node.size // 2):
-            shift += 1
-    n_bins = ((high - low) >> shift) + 1 + has_missing
-
-    best = no_cut()
-    for attempt in range(1 + has_missing):
-        side = RIGHT - attempt if has_missing else UNSEEN
-        keys, bins = scratch.keys, Bins(low - (attempt << shift), shift, n_bins)
-        if has_missing:
-            keys = scratch.filled_keys
-            stand_in = bins.base + (0 if side == LEFT else (n_bins - 1) << shift)
-            _fill_missing(scratch.keys, keys, node.size, stand_in)
-        if task.random_thresholds:
-            score = _score_drawn_rank(scratch, node, keys, drawn_rank, task.min_leaf)
-            last_left, first_right = drawn_rank, drawn_rank + 1
-        else:
-            if bins.n_bins * (node.n_codes + 3) <= HISTOGRAM_CELLS_PER_ROW * node.size:
-                score, below, above = scan_histogram(scratch, node, keys, bins, task.min_leaf)
-            else:
-                sort_rows(scratch, keys, node.size, bins)
-                score, below, above = scan_sorted(scratch, node, task.min_leaf)
-            last_left = bins.base + ((below + 1) << shift) - 1
-            first_right = bins.base + (above << shift)
-        if last_left < low or first_right > high:
-            first_right, side = NO_RANK, RIGHT
-        if gain_of(score) > best.gain:
-            best = Cut(gain_of(score), variable, last_left, first_right, NO_RANK, side, threshold)
-    return best
-
-
-@inlined
-def _fill_missing(keys: Array, filled_keys: Array, size: int, rank: int) -> None:
-    for position in range(size):
-        key = keys[position]
-        filled_keys[position] = key + pick(key <= POSITION_MASK, rank << POSITION_BITS, 0)
-
-
-@inlined
-def _draw_threshold(
-    ranked: Ranked, scratch: Scratch, variable: int, low: int, high: int
-) -> tuple[float, int]:
-    """A uniform value between two ranks' values, and the highest rank that does not exceed it."""
-    values, first = ranked.values, ranked.value_starts[variable] - 1
-    fraction = random_fraction(scratch.random_state)
-    threshold = values[first + low] * (1.0 - fraction) + values[first + high] * fraction
-    if not values[first + low] <= threshold < values[first + high]:
-        threshold = values[first + low]
-    span = high - low
-    while span > 1:
-        half = span >> 1
-        low += pick(values[first + low + half] <= threshold, half, 0)
-        span -= half
-    return threshold, low
-
-
-@inlined
-def _score_drawn_rank(scratch: Scratch, node: Node, keys: Array, rank: int, min_leaf: int) -> int:
-    n_right = 0
-    for position in range(node.size):
-        goes_right = keys[position] >> POSITION_BITS > rank
-        cell = pick(goes_right, node.n_codes, 0) + scratch.codes[position]
-        scratch.histogram[cell] += scratch.member_weights[node.start + position]
-        n_right += goes_right
-    score = score_two_bins(scratch, node, 0, 2)
-    for cell in range(2 * node.n_codes):
-        scratch.histogram[cell] = 0.0
-    return score if min_leaf <= n_right <= node.size - min_leaf else 0
-
-
-@inlined
-def _cut_nominal(task: Task, scratch: Scratch, node: Node, variable: int, low: int, high: int) -> Cut:
-    """Part one level from the others: the best one, or with random thresholds any one."""
-    counts, empty_bin = scratch.bin_counts, high + 1
-    fill_histogram(scratch, node, scratch.keys, Bins(0, 0, empty_bin))
-    for position in range(node.size):
-        counts[scratch.keys[position] >> POSITION_BITS] += 1
-    first, last = low, high
-    if task.random_thresholds:
-        n_seen = 0
-        for level in range(low, high + 1):
-            n_seen += counts[level] > 0
-            if counts[level] > 0 and random_below(scratch.random_state, n_seen) == 0:
-                first, last = level, level
-    best, n_missing = no_cut(), counts[MISSING]
-    for level in range(first, last + 1):
-        if counts[level] == 0:
+        variable = draw_variable(
+            scratch.random_state, scratch.variables, n_drawn, table.n_variables
+        )
+        lows, highs = spread(MISSING), spread(MISSING)
+        for block in range(n_blocks):
+            found = gather(node.keys, variable * node.variable_stride, offsets[block])
+            keys[block], lows, highs = found, smaller_unsigned(lows, found), larger(highs, found)
+        low, high = smallest_unsigned(lows), largest(highs)
+        has_missing = False
+        if table.has_missing[variable] and high != MISSING:
+            weigh_by_comparing(
+                scratch, node, scratch.keys, spread(0), spread(LAST_KEY), scratch.missing
+            )
+            has_missing = scratch.missing[node.n_codes * LANES] > 0
+        # A cut above the highest key parts the present values from the missing ones.
+        n_cuts = high - low + has_missing
+        if n_cuts == 0:
             continue
-        for with_missing in range(1 + (n_missing > 0 and level != MISSING)):
-            n_right = counts[level] + with_missing * n_missing
-            if not task.min_leaf <= n_right <= node.size - task.min_leaf:
-                continue
-            partner = MISSING if with_missing else empty_bin
-            gain = gain_of(score_two_bins(scratch, node, level, partner))
-            if gain > best.gain:
-                rank, side = level, with_missing if n_missing else UNSEEN
-                if level == MISSING:
-                    rank, side = NO_RANK, RIGHT
-                best = Cut(gain, variable, 0, rank, rank, side, 0.5)
-    for level in range(low, high + 1):
-        counts[level] = 0
-    for cell in range(low * node.n_codes, empty_bin * node.n_codes):
-        scratch.histogram[cell] = 0.0
-    return best
+
+        is_nominal = table.feature_starts[variable + 1] - table.feature_starts[variable] > 1
+        at_own_keys, by_histogram, has_gaps, shift, stride = False, False, False, 0, 0
+        if is_nominal:
+            # Any level may go right on its own, but key 0 has no indicator to test.
+            n_cuts, low = n_cuts + (low > 0), max(low - 1, 0)
+        elif node.size <= SMALL_NODE and n_cuts > node.size:
+            at_own_keys, n_cuts = True, node.size
+        elif n_cuts > (SMALL_NODE if node.size <= SMALL_NODE else FEW_CUTS):
+            by_histogram = True
+            if high - low >= EXACT_SPAN:
+                while (high - low) >> shift >= min(COARSE_BINS, node.size):
+                    shift += 1
+            for block in range(n_blocks):
+                keys[block] = larger(keys[block] - low, 0) >> shift
+            n_cuts = ((high - low) >> shift) + 1
+            has_gaps = (n_cuts - node.size) * (node.n_codes + 2) > 3 * node.size
+            if has_gaps:
+                n_cuts = close_gaps(scratch, node.size, n_cuts)
+            # An odd stride keeps the codes out of each other's cache lines.
+            stride = (n_cuts + LANES - 1) // LANES | 1
+            fill_histogram(scratch, node, stride)
+
+        for block in range((n_cuts + LANES - 1) // LANES):
+            if at_own_keys:
+                first_right = larger(keys[block], low) + 1
+            elif has_gaps:
+                first_right = in_lanes(scratch.bin_ends)[block] + (low + 1)
+            else:
+                first_right = ((lane_numbers() + (block * LANES + 1)) << shift) + low
+            if by_histogram:
+                weigh_next_bins(scratch, node, stride, block)
+            else:
+                last_right = first_right if is_nominal else spread(LAST_KEY)
+                weigh_by_comparing(
+                    scratch, node, scratch.keys, first_right, last_right, scratch.left
+                )
+            leaders = challenge(leaders, scratch, node, spread(variable), first_right, has_missing)
+    return winner(leaders, node)
+
+
+@inlined
+def find_random_cut(table: Table, scratch: Scratch, node: Node, max_features: int) -> Cut:
+    """Try one cut per variable, as extra trees do. Each lane holds a variable.
+
+    A threshold is uniform between the node's extremes; a level is that of a random row.
+    """
+    leaders, keys, state = no_leaders(), in_lanes(scratch.keys), scratch.random_state
+    n_drawn = 0
+    while n_drawn < table.n_variables:
+        if is_settled(leaders, scratch.shares, node, n_drawn >= max_features):
+            break
+        n_new = min(max(max_features - n_drawn, 1), LANES)
+        variables = spread(0)
+        for number in range(n_new):
+            variable = draw_variable(state, scratch.variables, n_drawn + number, table.n_variables)
+            variables = where(lane_numbers() == number, variable, variables)
+        n_drawn += n_new
+        low, high = spread(MISSING), spread(MISSING)
+        for position in range(node.size):
+            found = gather(node.keys, scratch.offsets[position], variables)
+            keys[position], low, high = found, smaller_unsigned(low, found), larger(high, found)
+        first_right = low + 1 + converted(random_fractions(state) * converted(high - low))
+        first_right = larger(smaller_unsigned(first_right, high), low + 1)
+        last_right = spread(LAST_KEY)
+        if table.n_variables < table.n_features:
+            starts = table.feature_starts
+            is_nominal = gather(starts, 1, variables) - gather(starts, 0, variables) > 1
+            level = keys[random_below(state, node.size)]
+            level = where(level > 0, level, larger(high, 1))
+            first_right = where(is_nominal, level, first_right)
+            last_right = where(is_nominal, level, last_right)
+        # Spare lanes part nothing.
+        is_used = lane_numbers() < n_new
+        first_right = where(is_used, first_right, LAST_KEY)
+        last_right = where(is_used, last_right, LAST_KEY)
+        has_missing = (
+            table.any_missing and lane_bits(gather(table.has_missing, 0, variables) > 0) != 0
+        )
+        if has_missing:
+            present = where(is_used, 0, MISSING)
+            weigh_by_comparing(scratch, node, keys, present, spread(LAST_KEY), scratch.missing)
+        weigh_by_comparing(scratch, node, keys, first_right, last_right, scratch.left)
+        leaders = challenge(leaders, scratch, node, variables, first_right, has_missing)
+    return winner(leaders, node)

@@ -1,20 +1,18 @@
 """A heap of splits by gain. Under a limit on leaves, the best waiting split is made first."""
 
+from evoforest.arrays import Array
 from evoforest.jit import inlined
-from evoforest.trees.workspace import WAITING_FIELDS, Cut, Scratch
+from evoforest.trees.workspace import WAITING_FIELDS, Cut
 
 Place = tuple[int, int, int, int]
 """A node's number in its tree, the start and size of its rows, and its depth."""
 
 
 @inlined
-def push_waiting(scratch: Scratch, n_waiting: int, place: Place, cut: Cut) -> None:
-    """Add a split, whose gain must be comparable between nodes."""
-    heap, records, at = scratch.heap, scratch.waiting, place[0] * WAITING_FIELDS
-    records[at], records[at + 1], records[at + 2] = cut.gain, cut.variable, cut.last_left
-    records[at + 3], records[at + 4] = cut.first_right, cut.last_right
-    records[at + 5], records[at + 6] = cut.missing_side, cut.threshold
-    records[at + 7], records[at + 8], records[at + 9], records[at + 10] = place
+def push_waiting(heap: Array, records: Array, n_waiting: int, place: Place, cut: Cut) -> None:
+    at = place[0] * WAITING_FIELDS
+    records[at], records[at + 1], records[at + 2], records[at + 3] = cut
+    records[at + 4], records[at + 5], records[at + 6], records[at + 7] = place
     hole = n_waiting
     while hole > 0 and records[heap[(hole - 1) >> 1]] < cut.gain:
         heap[hole] = heap[(hole - 1) >> 1]
@@ -23,9 +21,8 @@ def push_waiting(scratch: Scratch, n_waiting: int, place: Place, cut: Cut) -> No
 
 
 @inlined
-def pop_waiting(scratch: Scratch, n_waiting: int) -> tuple[Place, Cut]:
+def pop_waiting(heap: Array, records: Array, n_waiting: int) -> tuple[Place, Cut]:
     """Remove the split with the highest gain."""
-    heap, records = scratch.heap, scratch.waiting
     at, last = heap[0], n_waiting - 1
     hole = 0
     while 2 * hole + 1 < last:
@@ -36,13 +33,5 @@ def pop_waiting(scratch: Scratch, n_waiting: int) -> tuple[Place, Cut]:
         heap[hole] = heap[child]
         hole = child
     heap[hole] = heap[last]
-    place = int(records[at + 7]), int(records[at + 8]), int(records[at + 9]), int(records[at + 10])
-    return place, Cut(
-        records[at],
-        int(records[at + 1]),
-        int(records[at + 2]),
-        int(records[at + 3]),
-        int(records[at + 4]),
-        int(records[at + 5]),
-        records[at + 6],
-    )
+    place = int(records[at + 4]), int(records[at + 5]), int(records[at + 6]), int(records[at + 7])
+    return place, Cut(records[at], int(records[at + 1]), int(records[at + 2]), int(records[at + 3]))

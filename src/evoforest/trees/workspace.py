@@ -5,20 +5,39 @@ from typing import NamedTuple
 import numpy as np
 
 from evoforest.arrays import Array
-from evoforest.trees.intrinsics import LANES
-from evoforest.trees.ranking import Ranked
+from evoforest.trees.lanes import LANES
 
 EXACT_SPAN = 4096
 """A node tries every threshold of a variable whose ranks span no more than this."""
 
-HISTOGRAM_CELLS_PER_ROW = 4
-"""A histogram beats sorting while it has at most about this many cells per row of the node."""
+# A member of a bag is one integer: its row, then its label, then its weight.
+ROW_SHIFT, LABEL_SHIFT = 39, 23
+LABEL_MASK, WEIGHT_MASK = (1 << ROW_SHIFT - LABEL_SHIFT) - 1, (1 << LABEL_SHIFT) - 1
+
+LAST_KEY = 2**31 - 1
+
+
+class Table(NamedTuple):
+    """The parts of `Ranked` that the kernel reads."""
+
+    matrix: Array
+    keys_by_variable: Array
+    keys_by_row: Array
+    by_row_up_to: int
+    """Nodes of at most this size read `keys_by_row`."""
+    feature_starts: Array
+    has_missing: Array
+    any_missing: bool
+    n_rows: int
+    n_features: int
+    n_variables: int
 
 
 class Task(NamedTuple):
     """What to learn, and the limits on a tree."""
 
-    labels: Array
+    members: Array
+    """Every row as a member of weight 0, in order of label."""
     weights: Array
     group_of: Array
     """Per row, its unit of sampling; `n_groups`, which is never drawn, for rows of weight 0."""
@@ -39,31 +58,27 @@ class Task(NamedTuple):
 class Node(NamedTuple):
     """The node being split. Its labels are recoded densely, since deep nodes hold few of them."""
 
-    start: int
-    """Where its rows begin in `Scratch.members`."""
     size: int
     n_codes: int
-    weight: float
-    squares: float
-    """The sum of its labels' squared weights."""
+    weight: int
+    min_leaf: int
+    keys: Array
+    """Position `i` has its key at `keys[variable * variable_stride + offsets[i]]`."""
+    variable_stride: int
 
 
 class Cut(NamedTuple):
-    """A split in terms of ranks: `first_right` to `last_right` go right, the others left."""
+    """A split in terms of keys."""
 
     gain: float
-    """The drop in weighted Gini impurity, times the node's weight; negative for no split."""
+    """The drop in weighted Gini impurity; negative for no split."""
     variable: int
-    last_left: int
-    """The rank below the threshold of a numeric variable."""
     first_right: int
-    last_right: int
+    """This key goes right, and for a numeric variable so do all higher ones."""
     missing_side: int
-    threshold: float
-    """A threshold that was drawn at random, or NaN."""
 
 
-LEFT, RIGHT, UNSEEN = 0, 1, 2
+UNSEEN, LEFT, RIGHT = 0, 1, 2
 """Values of `Cut.missing_side`."""
 
 
@@ -71,36 +86,34 @@ class Scratch(NamedTuple):
     """One thread's working memory. Nothing in it carries over from one tree to the next."""
 
     random_state: Array
-    draws: Array
-    """Per group, how often it is in the bag."""
     members: Array
-    """`row << 32 | label` of the bag, node by node. A split moves its rows to the other half."""
-    member_weights: Array
-    columns: Array
-    """The user's columns, shuffled as they are drawn."""
+    """The bag, node by node, with equal labels adjacent. A split moves rows to the other half."""
     pending: Array
     """A stack of (node number, start, size, depth) still to be examined."""
-    # Per label, or per code of the current node.
-    label_weights: Array
-    code_of: Array
-    label_of: Array
-    totals: Array
-    left_totals: Array
-    # Per row of the current node.
-    offsets: Array
-    codes: Array
-    terms: Array
-    keys: Array
-    filled_keys: Array
-    places: Array
-    order: Array
-    spare_order: Array
-    # Per bin; all zero between uses.
-    histogram: Array
-    bin_counts: Array
-    # Splits that wait their turn under a limit on leaves.
     heap: Array
     waiting: Array
+    """Splits that wait their turn under a limit on leaves."""
+    shares: Array
+    """Per code, its share of the node's weight."""
+    key_bits: Array
+    key_flags: Array
+    histogram: Array
+    """Like `key_flags`, all zero between uses."""
+    draws: Array
+    """Per group, how often it is in the bag."""
+    variables: Array
+    """Shuffled as they are drawn."""
+    # Per position in the node.
+    offsets: Array
+    codes: Array
+    weights: Array
+    keys: Array
+    # Per bin.
+    bin_ends: Array
+    # Per code, a vector: the weight of the rows up to that code. One more vector counts rows.
+    left: Array
+    missing: Array
+    spare: Array
 
 
 class Grown(NamedTuple):
@@ -121,40 +134,48 @@ class Grown(NamedTuple):
     oob_leaves: Array
 
 
-WAITING_FIELDS = 11
+WAITING_FIELDS = 8
 """A waiting split's node (number, start, size, depth) and its `Cut`."""
 
 
-def allocate_scratch(ranked: Ranked, task: Task) -> Scratch:
-    n_rows, n_labels = ranked.n_rows, len(task.output_of)
-    n_levels = int(np.diff(ranked.feature_starts).max())
-    n_cells = max(HISTOGRAM_CELLS_PER_ROW * n_rows, (n_levels + 2) * n_labels)
-    padded = n_rows + LANES
+def allocate_scratch(table: Table, task: Task) -> Scratch:
+    n_rows, n_codes = table.n_rows, min(len(task.output_of), table.n_rows) + 1
+    n_bins = 0 if task.random_thresholds else min(n_rows, EXACT_SPAN) + 2 * LANES
+    vector_sizes = {
+        "histogram": n_codes * n_bins,
+        "draws": task.n_groups + 1,
+        "variables": table.n_variables,
+        "offsets": n_rows,
+        "codes": n_rows,
+        "weights": n_rows,
+        "keys": n_rows * (LANES if task.random_thresholds else 1),
+        "bin_ends": n_bins,
+        "left": n_codes * LANES,
+        "missing": n_codes * LANES,
+        "spare": n_codes * LANES,
+    }
     return Scratch(
         random_state=np.empty(1, np.uint64),
-        draws=np.empty(task.n_groups + 1, np.int32),
         members=np.empty(2 * n_rows + 1, np.int64),
-        member_weights=np.empty(2 * n_rows + 1),
-        columns=np.empty(ranked.n_columns, np.int32),
         pending=np.empty(4 * (min(n_rows, task.max_depth) + 2), np.int64),
-        label_weights=np.zeros(n_labels),
-        code_of=np.empty(n_labels, np.int32),
-        label_of=np.empty(n_labels + 1, np.int32),
-        totals=np.empty(n_labels + 1),
-        left_totals=np.empty(n_labels),
-        offsets=np.empty(n_rows, np.int64),
-        codes=np.empty(n_rows, np.int32),
-        terms=np.empty(n_rows),
-        keys=np.empty(padded, np.int32),
-        filled_keys=np.empty(padded, np.int32),
-        places=np.empty(padded, np.int32),
-        order=np.empty(n_rows, np.int64),
-        spare_order=np.empty(n_rows, np.int64),
-        histogram=np.zeros(n_cells),
-        bin_counts=np.zeros(max(EXACT_SPAN, n_levels) + 3, np.int32),
         heap=np.empty(task.max_leaves + 1, np.int64),
         waiting=np.empty(WAITING_FIELDS * 2 * task.max_leaves),
+        shares=np.empty(n_codes, np.float32),
+        key_bits=np.empty(EXACT_SPAN // 32, np.int64),
+        key_flags=np.zeros(EXACT_SPAN, np.int8),
+        **_aligned_zeros(vector_sizes),
     )
+
+
+def _aligned_zeros(sizes: dict[str, int]) -> dict[str, Array]:
+    """Arrays of int32 that start where a vector may, with a spare vector at the end."""
+    padded = {name: (size // LANES + 2) * LANES for name, size in sizes.items()}
+    memory = np.zeros(sum(padded.values()) + LANES, np.int32)
+    start, arrays = -memory.ctypes.data // memory.itemsize % LANES, {}
+    for name, size in padded.items():
+        arrays[name] = memory[start : start + size]
+        start += size
+    return arrays
 
 
 def allocate_grown(n_rows: int, n_trees: int) -> Grown:

@@ -1,0 +1,107 @@
+import dataclasses
+
+import numpy as np
+import pytest
+from naive_trees import grow, mixed_table, tree_outputs
+
+from evoforest.deadline import Deadline
+from evoforest.errors import InputError
+from evoforest.trees.arrays import Trees
+
+X, Y, COLUMN_OF = mixed_table(0, 300, 3, missing=0.1)
+
+
+def bagged(n_trees, **given):
+    defaults = {"column_of": COLUMN_OF, "bootstrap": True, "max_features": 2, "keep_votes": True}
+    return grow(X, Y, n_trees, **defaults | given)
+
+
+def assert_same(first, second):
+    np.testing.assert_equal(dataclasses.asdict(first), dataclasses.asdict(second))
+
+
+@pytest.mark.parametrize("random_thresholds", [False, True])
+@pytest.mark.parametrize("n_jobs", [2, 5])
+def test_threads_change_no_bit(n_jobs, random_thresholds):
+    weights = np.random.default_rng(0).random(len(Y))
+    settings = {"min_samples_leaf": 3, "weights": weights, "random_thresholds": random_thresholds}
+    assert_same(bagged(150, **settings), bagged(150, n_jobs=n_jobs, **settings))
+
+
+def test_a_tree_depends_only_on_the_seed_and_its_number():
+    whole = bagged(12).trees
+    assert_same(whole, Trees.join([bagged(5).trees, bagged(7, first_tree=5).trees]))
+    assert len({tuple(whole.take([tree]).feature) for tree in range(12)}) == 12
+    assert not np.array_equal(bagged(1, seed=1).votes, bagged(1, first_tree=1).votes)
+
+
+@pytest.mark.parametrize("n_rows", [300, 5000])
+def test_out_of_bag_sums_come_from_the_trees_that_lacked_the_row(n_rows):
+    X, y, _ = mixed_table(0, n_rows, 3, missing=0.1)
+    forest = grow(X, y, 6, bootstrap=True, min_samples_leaf=5, keep_votes=True)
+    outputs, is_out = tree_outputs(forest.trees, X), forest.votes >= 0
+    assert (forest.votes == outputs.argmax(axis=2))[is_out].all()
+    assert (forest.oob_counts == is_out.sum(axis=0)).all()
+    assert forest.oob_sums == pytest.approx((outputs * is_out[..., None]).sum(axis=0))
+
+
+def test_dropping_the_trees_changes_nothing_else():
+    kept, dropped = bagged(10), bagged(10, keep_trees=False)
+    assert dropped.trees.n_trees == 0
+    assert_same(kept, dataclasses.replace(dropped, trees=kept.trees))
+
+
+@pytest.mark.parametrize(
+    ("bootstrap", "fraction", "expected"),
+    [(True, 1.0, np.exp(-1)), (True, 0.5, np.exp(-0.5)), (False, 0.3, 0.7), (False, 1.0, 0.0)],
+)
+def test_every_row_is_out_of_bag_equally_often(bootstrap, fraction, expected):
+    forest = bagged(1000, bootstrap=bootstrap, sample_fraction=fraction, max_depth=1)
+    assert forest.oob_counts.mean() / 1000 == pytest.approx(expected, abs=0.005)
+    assert forest.oob_counts / 1000 == pytest.approx(np.full(len(Y), expected), abs=0.07)
+
+
+def test_a_row_drawn_twice_counts_twice():
+    leaves = tree_outputs(grow(np.zeros((3, 1)), np.arange(3), 200, bootstrap=True).trees, X[:1])
+    assert set((3 * leaves).round(9).ravel()) == {0, 1, 2, 3}
+
+
+@pytest.mark.parametrize("bootstrap", [True, False])
+def test_bags_hold_whole_groups(bootstrap):
+    groups = np.arange(len(Y)) % 50
+    is_out = bagged(20, groups=groups, bootstrap=bootstrap, sample_fraction=0.7).votes >= 0
+    assert is_out.any() and (is_out == is_out[:, groups]).all()
+
+
+def test_a_row_of_weight_zero_is_absent():
+    kept = np.arange(len(Y)) % 4 > 0
+    X = mixed_table(0, 300, 3)[0][:, :4]
+    weighted = grow(X, Y, 10, weights=kept * 1.0, bootstrap=True, max_depth=1)
+    assert_same(weighted.trees, grow(X[kept], Y[kept], 10, bootstrap=True, max_depth=1).trees)
+
+
+def test_a_passed_deadline_leaves_a_few_usable_trees():
+    forest = bagged(100_000, deadline=Deadline(0), keep_votes=False)
+    assert 3 <= forest.n_trees == forest.trees.n_trees < 1000
+
+
+def test_size_grows_with_nodes_not_with_classes():
+    X, y, _ = mixed_table(0, 10_000, 100)
+    trees = grow(X, y, 2, bootstrap=True, max_features=2).trees
+    n_bytes = sum(getattr(array, "nbytes", 0) for array in vars(trees).values())
+    assert n_bytes < 30 * trees.node_counts.sum()
+
+
+@pytest.mark.parametrize("weight", [0.0, np.inf, np.nan])
+def test_unusable_weights_are_refused(weight):
+    with pytest.raises(InputError, match="Weights must be finite"):
+        bagged(1, weights=np.full(len(Y), weight))
+
+
+def test_labels_that_the_kernel_cannot_hold_are_refused():
+    with pytest.raises(InputError, match="at most 65,535"):
+        grow(X, Y * 40_000)
+    with pytest.raises(ValueError, match="out of range"):
+        grow(X, Y - 1)
+    with pytest.raises(ValueError, match="one label"):
+        grow(X, Y[1:])
