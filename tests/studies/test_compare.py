@@ -1,3 +1,4 @@
+import importlib
 import json
 import sys
 from dataclasses import replace
@@ -16,7 +17,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from evoforest import ForestClassifier, InputError, RFGAClassifier, compare
 from evoforest.studies.comparison import CSV_FILES
-from evoforest.studies.fingerprint import Fingerprinter
+from evoforest.studies.fingerprint import fingerprint
 
 TABLES = {"two": mixed_table(100, 2), "three": mixed_table(90, 3, seed=1)}
 FOREST = ForestClassifier(n_estimators=20)
@@ -171,6 +172,22 @@ def test_editing_the_estimator_or_its_helper_runs_it_again(tmp_path, monkeypatch
     assert runs == [4, 0, 4, 4]
 
 
+def test_cells_of_code_that_was_edited_but_not_reloaded_are_not_kept(tmp_path, monkeypatch):
+    text = (
+        "from sklearn.naive_bayes import GaussianNB\nclass Mine(GaussianNB):\n"
+        " def predict(self, X): return super().predict(X) * {}\n"
+    )
+    (source := tmp_path / "stale.py").write_text(text.format(0))
+    monkeypatch.syspath_prepend(tmp_path)
+    module = importlib.import_module("stale")
+    source.write_text(text.format(True))
+    before = compare(["stale:Mine"], TABLES, repeats=2, out=tmp_path / "out")
+    importlib.reload(module)
+    after = compare(["stale:Mine"], TABLES, repeats=2, out=tmp_path / "out")
+    del sys.modules["stale"]
+    assert (after.means > before.means).all(axis=None)
+
+
 def test_fingerprints_see_nested_settings_closures_and_notebook_classes():
     def pipeline(power, strength):
         return make_pipeline(
@@ -179,10 +196,11 @@ def test_fingerprints_see_nested_settings_closures_and_notebook_classes():
 
     def typed_in(value):
         namespace = {"__name__": "notebook", "GaussianNB": GaussianNB}
-        exec(f"class Mine(GaussianNB):\n def predict(self, X): return {value}", namespace)
+        exec(f"def helper(): return {value}", namespace)
+        exec("class Mine(GaussianNB):\n def predict(self, X): return helper()", namespace)
         return namespace["Mine"]()
 
-    of = Fingerprinter().of
+    of = fingerprint
     assert of(pipeline(2, 1)) == of(pipeline(2, 1)) and of(typed_in(1)) == of(typed_in(1))
     assert len({of(pipeline(2, 1)), of(pipeline(3, 1)), of(pipeline(2, 5))}) == 3
     assert of(typed_in(1)) != of(typed_in(2))

@@ -19,7 +19,7 @@ from evoforest.parallel import ordered_map
 from evoforest.studies.cell_store import CELL_FOLDER, CellStore
 from evoforest.studies.cells import Cell, Study, Table, run_cell
 from evoforest.studies.comparison import CELL_COLUMNS, CSV_FILES, METRICS, Comparison, check_metric
-from evoforest.studies.fingerprint import Fingerprinter, digest, frame_digest
+from evoforest.studies.fingerprint import digest, fingerprint, frame_digest
 from evoforest.studies.protocols import entrants, parts_of
 from evoforest.tables.folds import assign_folds
 from evoforest.tables.training import prepare
@@ -150,9 +150,8 @@ def _run(
 
 
 def _keys(study: Study, cells: list[Cell]) -> list[str]:
-    fingerprinter = Fingerprinter()
-    harness = digest(fingerprinter.of(run_cell), *map(version, _LIBRARIES))
-    methods = {name: fingerprinter.of(estimator) for name, estimator in study.methods.items()}
+    harness = digest(fingerprint(run_cell), *map(version, _LIBRARIES))
+    methods = {name: fingerprint(estimator) for name, estimator in study.methods.items()}
     tables = {
         name: digest(
             frame_digest(table.features),

@@ -3,9 +3,8 @@
 import hashlib
 import inspect
 import sys
-import sysconfig
 from collections.abc import Mapping
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -28,22 +27,29 @@ def frame_digest(frame: pd.DataFrame) -> str:
     return digest(repr(list(frame.columns)), repr([str(dtype) for dtype in frame.dtypes]), cells)
 
 
-class Fingerprinter:
-    """Digests estimators. It reads each package once, so make a new one for each study."""
+def fingerprint(value: Any) -> str:
+    """Covers the settings, at any depth, and the source of every class and function in them."""
+    return _Fingerprinter().of(value)
 
+
+class _Fingerprinter:
     def __init__(self) -> None:
         self._sources: dict[str, str] = {}
         self._open: set[int] = set()
+        self._code: dict[Any, str] = {}
 
     def of(self, value: Any) -> str:
-        """Covers the settings, at any depth, and the source of every class and function in them."""
+        is_code = isinstance(value, type | FunctionType)
+        if is_code and value in self._code:
+            return self._code[value]
         if id(value) in self._open:
             return "cycle"
         self._open.add(id(value))
-        try:
-            return digest(*self._parts(value))
-        finally:
-            self._open.remove(id(value))
+        result = digest(*self._parts(value))
+        self._open.remove(id(value))
+        if is_code:
+            self._code[value] = result
+        return result
 
     def _parts(self, value: Any) -> list[Any]:
         if isinstance(value, ModuleType):
@@ -53,7 +59,9 @@ class Fingerprinter:
         if isinstance(value, FunctionType):
             captured = [cell.cell_contents for cell in value.__closure__ or ()]
             held = [value.__code__, value.__defaults__, value.__kwdefaults__, captured]
-            return [self._source(value.__module__), self.of(held)]
+            names = sorted(_names_in(value.__code__) & value.__globals__.keys())
+            used = self._loaded(value.__module__, {name: value.__globals__[name] for name in names})
+            return [self._source(value.__module__), self.of(held), used]
         if isinstance(value, CodeType):
             return [value.co_code, repr(value.co_names), self.of(value.co_consts)]
         if isinstance(value, partial):
@@ -77,44 +85,64 @@ class Fingerprinter:
         return [repr(value)]
 
     def _class_source(self, cls: type) -> str:
-        if cls.__module__ == "builtins" or _file_of(sys.modules.get(cls.__module__)):
-            return self._source(cls.__module__)
-        # Typed into a notebook or a prompt: there is no file, only compiled methods.
-        kinds = FunctionType | int | float | str | tuple
-        return self.of({name: part for name, part in vars(cls).items() if isinstance(part, kinds)})
+        return digest(self._source(cls.__module__), self._loaded(cls.__module__, vars(cls)))
+
+    def _loaded(self, module_name: str | None, named: Mapping[str, Any]) -> str:
+        """The user's code as it will run. A notebook has no file, and a file may be newer."""
+        package = _package_of(module_name)
+        if package == "evoforest" or _is_library(package):
+            return ""
+        kinds = type | FunctionType | int | float | str | tuple
+        return self.of({name: part for name, part in named.items() if isinstance(part, kinds)})
 
     def _source(self, module_name: str | None) -> str:
         """The module's whole package, and the user's own modules that it imports."""
-        name = (module_name or "").partition(".")[0]
+        name = _package_of(module_name)
+        if _is_library(name):
+            return _library_digest(name)
         if name not in self._sources:
             self._sources[name] = name  # also ends import cycles
-            top = sys.modules.get(name)
-            if name not in sys.stdlib_module_names:
-                folders = getattr(top, "__path__", ())
-                files = [path for folder in folders for path in sorted(Path(folder).rglob("*.py"))]
-                texts = [path.read_bytes() for path in files or filter(None, [_file_of(top)])]
-                helpers = map(self._source, sorted(_own_imports(name)))
-                self._sources[name] = digest(name, *texts, *helpers)
+            helpers = map(self._source, sorted(_own_imports(name)))
+            self._sources[name] = digest(_package_digest(name), *helpers)
         return self._sources[name]
+
+
+def _package_digest(name: str) -> str:
+    top = None if name in sys.stdlib_module_names else sys.modules.get(name)
+    folders = getattr(top, "__path__", ())
+    files = [path for folder in folders for path in sorted(Path(folder).rglob("*.py"))]
+    return digest(name, *(path.read_bytes() for path in files or filter(None, [_file_of(top)])))
+
+
+_library_digest = cache(_package_digest)
+
+
+def _names_in(code: CodeType) -> set[str]:
+    nested = (_names_in(part) for part in code.co_consts if isinstance(part, CodeType))
+    return set(code.co_names).union(*nested)
 
 
 def _own_imports(package: str) -> set[str]:
     """Packages that this one uses and that are not installed libraries."""
-    names = set()
-    for name, module in list(sys.modules.items()):
-        if name.partition(".")[0] == package and _is_own(module):
-            for value in vars(module).values():
-                is_code = isinstance(value, ModuleType | type | FunctionType)
-                if is_code and (origin := inspect.getmodule(value)) and _is_own(origin):
-                    names.add(origin.__name__.partition(".")[0])
-    return names - {package}
+    used = {
+        _package_of(origin.__name__)
+        for name, module in list(sys.modules.items())
+        if _package_of(name) == package
+        for value in vars(module).values()
+        if isinstance(value, ModuleType | type | FunctionType)
+        and (origin := inspect.getmodule(value))
+    }
+    return {name for name in used - {package} if not _is_library(name)}
 
 
-def _is_own(module: ModuleType) -> bool:
-    path = _file_of(module)
-    if path is None or {"site-packages", "dist-packages"} & set(path.parts):
-        return False
-    return not path.is_relative_to(sysconfig.get_path("stdlib"))
+def _package_of(module_name: str | None) -> str:
+    return (module_name or "").partition(".")[0]
+
+
+def _is_library(package: str) -> bool:
+    path = _file_of(sys.modules.get(package))
+    installed = path is not None and bool({"site-packages", "dist-packages"} & set(path.parts))
+    return installed or package in sys.stdlib_module_names
 
 
 def _file_of(module: ModuleType | None) -> Path | None:
