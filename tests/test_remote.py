@@ -6,6 +6,7 @@ import socket
 import time
 from contextlib import closing
 
+import dask
 import numpy as np
 import psutil
 import pytest
@@ -22,7 +23,8 @@ X, y = mixed_table(120)
 
 
 def loopback_cluster(**options):
-    return LocalCluster(host="127.0.0.1", dashboard_address=None, threads_per_worker=1, **options)
+    quiet = {"dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    return LocalCluster(host="127.0.0.1", threads_per_worker=1, **quiet | options)
 
 
 @pytest.fixture(scope="module")
@@ -130,11 +132,20 @@ def test_another_version_on_the_cluster_is_refused(client, monkeypatch):
         pass
 
 
-def test_a_scheduler_that_goes_away_midway_is_named():
-    with loopback_cluster(n_workers=1, processes=False, protocol="tcp") as doomed:  # noqa: SIM117
-        with cluster(doomed.scheduler_address), pytest.raises(InputError, match="went away"):
-            for _ in ordered_map(lambda *_: time.sleep(0.2), None, range(50), n_jobs=1):
-                doomed.sync(doomed.scheduler.close)
+@pytest.mark.parametrize("n_items", [2, 50], ids=["between maps", "within a map"])
+def test_a_scheduler_that_goes_away_is_named(n_items, monkeypatch):
+    monkeypatch.setattr(remote, "CONNECT_SECONDS", 2)
+    with (
+        dask.config.set({"distributed.comm.timeouts.connect": 2}),
+        loopback_cluster(n_workers=1, processes=False, protocol="tcp") as doomed,
+        cluster(doomed.scheduler_address),
+        pytest.raises(InputError, match="went away"),
+    ):
+        for _ in range(2):
+            items = range(n_items)
+            for item in ordered_map(lambda _, i: time.sleep(0.1) or i, None, items, n_jobs=1):
+                if item == 1:
+                    doomed.sync(doomed.scheduler.close)
 
 
 def test_closing_frees_the_workers(client):

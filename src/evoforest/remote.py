@@ -7,7 +7,7 @@ import time
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -42,17 +42,18 @@ class Cluster:
         """Yield results in order, and end early if the user asks to stop."""
         if stop_requested():
             return
-        self._count_threads()
-        data = self._send(shared)
-        batches = _batches(items, self.n_threads, 1 if singly else _LONGEST_BATCH)
-        packed = [_pack((function, batch)) for batch in batches]
-        futures = self._client.map(_run_batch, packed, shared=data, pure=False)[::-1]
-        try:
-            while futures and self._wait(futures[-1]):
-                yield from futures.pop().result()
-        finally:
-            if futures and self._client.status == "running":
-                self._client.cancel(futures)
+        with _explained(self._client):
+            self._count_threads()
+            data = self._send(shared)
+            batches = _batches(items, self.n_threads, 1 if singly else _LONGEST_BATCH)
+            packed = [_pack((function, batch)) for batch in batches]
+            futures = self._client.map(_run_batch, packed, shared=data, pure=False)[::-1]
+            try:
+                while futures and _wait(futures[-1]):
+                    yield from futures.pop().result()
+            finally:
+                if futures and self._client.status == "running":
+                    self._client.cancel(futures)
 
     def _count_threads(self) -> None:
         self.n_threads = max(1, sum(self._client.nthreads().values()))
@@ -72,21 +73,26 @@ class Cluster:
             del self._sent[next(iter(self._sent))]
         return future
 
-    def _wait(self, future: Any) -> bool:
-        """False if the user asked to stop first."""
-        while not stop_requested():
-            try:
-                failure = future.exception(timeout=_POLL_SECONDS)
-            except TimeoutError:
-                continue
-            except CancelledError as error:
-                raise InputError(
-                    f"The Dask scheduler went away or dropped the work: {error}"
-                ) from None
-            if isinstance(failure, import_extra("distributed", "dask").KilledWorker):
-                raise InputError(f"One task killed several workers, perhaps for memory: {failure}")
+
+def _wait(future: Any) -> bool:
+    """False if the user asked to stop first."""
+    while not stop_requested():
+        with suppress(TimeoutError):
+            future.exception(timeout=_POLL_SECONDS)
             return True
-        return False
+    return False
+
+
+@contextmanager
+def _explained(client: Any) -> Iterator[None]:
+    try:
+        yield
+    except import_extra("distributed", "dask").KilledWorker as error:
+        raise InputError(f"One task killed several workers, perhaps for memory: {error}") from None
+    except Exception as error:  # which kind depends on what the client was doing at the time
+        if client.status == "running" and not isinstance(error, CancelledError):
+            raise
+        raise InputError(f"The Dask scheduler went away or dropped the work: {error}") from None
 
 
 @contextmanager
