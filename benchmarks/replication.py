@@ -52,7 +52,7 @@ LARGE = ("page-blocks", "statlog-segment", "thyroid-ann")
 
 def budget(name):
     """Population and generations of RFGA on a data set. RFTuned always has the paper's."""
-    return (500, 500) if name in FULL_BUDGET else (10, 5) if name in LARGE else (20, 10)
+    return (500, 500) if name in FULL_BUDGET else (10, 5) if name in LARGE else (30, 10)
 
 
 def published(folder, protocol):
