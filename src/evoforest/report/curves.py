@@ -37,10 +37,6 @@ class Calls(NamedTuple):
         return self.true / (self.true + self.false)
 
     @property
-    def roc_area(self) -> float:
-        return -float(np.trapezoid([1, *self.sensitivity, 0], [1, *self.false_positive_rate, 0]))
-
-    @property
     def net_benefit(self) -> Floats:
         """Vickers and Elkin (2006): true calls minus false ones, priced at the threshold's odds."""
         return self.true - self.false * self.thresholds / (1 - self.thresholds)
@@ -120,7 +116,9 @@ def calibration_points(outcomes: Outcomes, probabilities: Floats) -> Floats:
 def risk_histogram(outcomes: Outcomes, risks: Floats, rows: Bools) -> tuple[Floats, Floats]:
     """The share of these rows per 5 points of risk, and the edges of the merged bins."""
     cuts = safe_cuts(risks[rows], outcomes.groups[rows], np.arange(1, 20) / 20)
-    edges = np.concatenate([[0.0], cuts, [1.0]])
+    # The most probable of several classes has at least an even share.
+    lowest = 0.0 if outcomes.positive is not None else 20 // outcomes.n_classes / 20
+    edges = np.concatenate([[lowest], cuts, [1.0]])
     weights = outcomes.weights[rows]
     totals = np.bincount(cuts.searchsorted(risks[rows], "right"), weights, len(edges) - 1)
     return totals / weights.sum() / np.diff(edges) / 20, edges

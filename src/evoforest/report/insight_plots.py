@@ -20,7 +20,9 @@ _GRID = 56
 _DENSITY_LEVELS = (0.08, 0.25, 0.5, 0.75, 1.01)
 
 
-def plot_importance(assessment: Assessment, ax: Axes | None = None, top: int = TOP_FEATURES) -> Axes:
+def plot_importance(
+    assessment: Assessment, ax: Axes | None = None, top: int = TOP_FEATURES
+) -> Axes:
     """How much worse held-out predictions get when a feature is shuffled, with 95% intervals."""
     if assessment.importance is None:
         raise InputError("This assessment has no importance. Run it with importance=True.")

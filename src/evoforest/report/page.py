@@ -73,11 +73,13 @@ def write_report(
             prepared = Prepared(fitted.schema, fitted.classes, fitted.positive, data, rows)
         else:
             prepared = prepare(X, y, groups=groups, sample_weight=sample_weight)
-    if assessment and not np.isin(assessment.rows, prepared.rows).all():
+    if assessment and not _is_of(assessment, prepared):
         raise InputError("The assessment is of other rows. Pass the X and y that it was given.")
     if subclasses is None:
+        n_jobs = n_jobs or getattr(model, "n_jobs", None)
+        seed = assessment.seed if assessment else fitted.seed if fitted else 0
         index = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(y))
-        subclasses = study_subclasses(prepared, index, assessment.seed if assessment else 0, n_jobs)
+        subclasses = study_subclasses(prepared, index, seed, n_jobs)
     target = getattr(y, "name", None)
     warnings = list(assessment.warnings) if assessment else find_leaks(prepared)
     write_page(
@@ -97,6 +99,13 @@ def write_report(
         **_TEMPLATE_HELPERS,
     )
     return subclasses
+
+
+def _is_of(assessment: Assessment, prepared: Prepared) -> bool:
+    """Whether every scored row is in the table, with the same label."""
+    labels = pd.Series(prepared.classes[prepared.dataset.labels].astype(str), prepared.rows)
+    scored = assessment.classes[assessment.outcomes.labels].astype(str)
+    return bool((labels.reindex(assessment.rows) == scored).all())
 
 
 def _number(value: float) -> str:
@@ -127,7 +136,11 @@ def _data_section(prepared: Prepared, fitted: FittedModel | None) -> dict[str, A
         "n_groups": data.n_groups,
         "weighted": bool((data.weights != 1).any()),
         "classes": [
-            {"name": str(name), "rows": int(rows.sum()), "groups": len(np.unique(data.groups[rows]))}
+            {
+                "name": str(name),
+                "rows": int(rows.sum()),
+                "groups": len(np.unique(data.groups[rows])),
+            }
             for label, name in enumerate(prepared.classes)
             for rows in [data.labels == label]
         ],

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from evoforest.report import curves
 from evoforest.report.figures import COLOURS, GREY, INK, PALE, axes_or_new, literal
 from evoforest.report.privacy import shown_count
 from evoforest.studies.assessment import Assessment
 from evoforest.studies.held_out import SMALLEST_GROUP
+from evoforest.studies.metrics import class_areas
 
 MOST_CONFUSED_CLASSES = 30
 MOST_NAMED_CURVES = 5
@@ -87,7 +88,9 @@ def plot_calibration(assessment: Assessment, ax: Axes | None = None) -> Axes:
     for role, (name, style) in _roles(assessment, "estimate", "baseline"):
         probabilities = assessment.predicted[role].probabilities
         risk, observed, low, high = curves.calibration_points(assessment.outcomes, probabilities).T
-        ax.plot(risk, observed, label=name, marker="o", markersize=2.4 * style["linewidth"], **style)
+        ax.plot(
+            risk, observed, label=name, marker="o", markersize=2.4 * style["linewidth"], **style
+        )
         if role == "estimate":
             ax.vlines(risk, low, high, color=style["color"], linewidth=1, alpha=0.5)
     if assessment.outcomes.positive is None:
@@ -113,7 +116,9 @@ def plot_risk_distribution(assessment: Assessment, ax: Axes | None = None) -> Ax
             ax.stairs(heights, edges, color=colour, linewidth=1.4, label=name)
     xlabel = "Probability of the most probable class" if event is None else "Predicted risk"
     ax.set(xlabel=_of(xlabel, assessment), ylabel="Share of rows per 5 points", xlim=_UNIT)
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    ax.margins(y=0.2)
     return _with_legend(ax, "upper center")
 
 
@@ -141,19 +146,21 @@ def _ranking_curves(
     if outcomes.positive is not None:
         summary = assessment.to_dict()
         for role, (name, style) in _roles(assessment, *_ROLES) if labels else ():
-            calls = curves.ranking_curve(outcomes, assessment.predicted[role].probabilities, *labels)
+            calls = curves.ranking_curve(
+                outcomes, assessment.predicted[role].probabilities, *labels
+            )
             yield calls, style | {"label": f"{name} ({summary[role][metric]['value']:.3f})"}
         return
-    found = {k: curves.ranking_curve(outcomes, assessment.probabilities, k) for k in labels}
+    areas = {k: class_areas(outcomes, assessment.probabilities, k) for k in labels}
     if len(labels) > MOST_NAMED_CURVES:
-        labels.sort(key=lambda k: found[k].roc_area)
+        labels.sort(key=lambda k: areas[k]["roc_auc"])
     for place, label in enumerate(labels):
         style = {"color": "#c3cbd1", "linewidth": 0.8, "zorder": 1}
         if place < MOST_NAMED_CURVES:
             # A legend skips labels that start with an underscore.
-            name = " " + literal(assessment.class_names[label], 26)
+            name = f" {literal(assessment.class_names[label], 24)} ({areas[label][metric]:.3f})"
             style = {"color": COLOURS[place], "linewidth": 1.5, "label": name}
-        yield found[label], style
+        yield curves.ranking_curve(outcomes, assessment.probabilities, label), style
 
 
 def _roles(assessment: Assessment, *roles: str) -> list[tuple[str, tuple[str, dict[str, Any]]]]:

@@ -136,6 +136,7 @@ def evaluate(
     check_classifier(fitted)
     check_is_fitted(fitted)
     classes, seed = np.asarray(fitted.classes_), _seed(fitted, None)
+    n_jobs = n_jobs or getattr(fitted, "n_jobs", None)
     ours = isinstance(fitted, BaseClassifier)
     schema = fitted.model_.schema if ours else infer_schema(X)[0]
     warnings = check_shift(schema, X, allow=allow_shift) if ours else []

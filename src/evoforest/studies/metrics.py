@@ -71,8 +71,14 @@ def measure(outcomes: Outcomes, predicted: Predicted, resampling: Resampling) ->
 
 
 def row_briers(probabilities: Floats, labels: Ints) -> Floats:
-    """Summed over classes, but on the event alone for two, as in clinical papers and scikit-learn."""
+    """Summed over classes, but on the event alone for two, as in clinical papers."""
     return brier_losses(probabilities, labels) / (2 if probabilities.shape[1] == 2 else 1)
+
+
+def class_areas(outcomes: Outcomes, probabilities: Floats, label: int) -> dict[str, float]:
+    """The ROC AUC and average precision of one class against the rest."""
+    areas = _exact_areas(probabilities[:, label], outcomes.labels == label, outcomes.weights)
+    return {"roc_auc": float(areas[0]), "average_precision": float(areas[1])}
 
 
 def _class_rates(
@@ -102,16 +108,18 @@ def _ranking(scores: Floats, is_case: Bools, resampling: Resampling) -> Floats:
     if is_case.all() or not is_case.any():
         return np.full((2, len(resampling.total(1.0))), np.nan)
     levels = np.unique(scores[is_case])
-    cells, n_cells = _cells(scores, is_case, levels)
-    exact = _areas(np.bincount(cells, resampling.weights, n_cells)[np.newaxis])
     if len(levels) > 2 * _THRESHOLDS:
         # A good model's few errors are among the lowest-scored cases, so keep more of those.
         picks = [space(1, len(levels), _THRESHOLDS) for space in (np.geomspace, np.linspace)]
         levels = levels[np.unique(np.rint(picks).astype(np.int64)) - 1]
-        cells, n_cells = _cells(scores, is_case, levels)
-    draws = _areas(resampling.cell_totals(cells, n_cells))
-    draws[:, :1] = exact
+    draws = _areas(resampling.cell_totals(*_cells(scores, is_case, levels)))
+    draws[:, 0] = _exact_areas(scores, is_case, resampling.weights)
     return draws
+
+
+def _exact_areas(scores: Floats, is_case: Bools, weights: Floats) -> Floats:
+    cells, n_cells = _cells(scores, is_case, np.unique(scores[is_case]))
+    return _areas(np.bincount(cells, weights, n_cells)[np.newaxis])[:, 0]
 
 
 def _cells(scores: Floats, is_case: Bools, levels: Floats) -> tuple[Ints, int]:

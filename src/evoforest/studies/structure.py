@@ -37,7 +37,10 @@ _LEAST_STABILITY = 0.75
 class Structure:
     """The most convincing split of one class, and whether it convinces."""
 
-    real: bool
+    distinct: bool
+    """Whether it is clearly more distinct than the references' splits."""
+    steady: bool
+    """Whether resampling finds every cluster again, and no less surely than in the references."""
     clusters: Ints
     """For every row of the class, from 0 for the largest."""
     coordinates: Floats
@@ -47,6 +50,10 @@ class Structure:
     stability: Floats
     """For each cluster, its mean Jaccard index with its match under resampling of groups."""
     reference_stability: float
+
+    @property
+    def real(self) -> bool:
+        return self.distinct and self.steady
 
 
 def find_structure(data: Dataset, random: np.random.Generator) -> Structure | None:
@@ -94,16 +101,17 @@ def find_structure(data: Dataset, random: np.random.Generator) -> Structure | No
         ]
         reference_stability = float(np.mean(steadiness))
         steady = stability.min() >= _LEAST_STABILITY and stability.mean() >= reference_stability
-        if real := bool(convincing and steady):
+        if steady:
             break
     centres = _centres(points, clusters)
     assigned = _nearest(everyone, centres)
     assigned[sample] = clusters
     by_size = np.argsort(-np.bincount(assigned), kind="stable")
     return Structure(
-        real=real,
+        distinct=bool(convincing),
+        steady=bool(steady),
         clusters=by_size.argsort()[assigned],
-        coordinates=_flatten(everyone, centres if real else None),
+        coordinates=_flatten(everyone, centres if convincing and steady else None),
         separation=float((gaps / noise)[:, best].max()),
         stability=stability[by_size],
         reference_stability=reference_stability,

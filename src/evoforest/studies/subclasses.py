@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from evoforest.arrays import Bools, Floats, Ints
+from evoforest.learners.decomposition import Subclasses
 from evoforest.parallel import ordered_map, single_threaded_blas
 from evoforest.studies.held_out import SMALLEST_GROUP
 from evoforest.studies.intervals import CROSS_VALIDATION_INFLATION, Estimate, Resampling, Statistic
@@ -21,6 +22,7 @@ from evoforest.trees.forest import TreeSettings, grow_forest
 from evoforest.trees.ranking import rank_features
 
 _MARKERS = 4
+_MOST_NAMED = 4
 _LEAST_MARKER_EFFECT = 0.5
 _FOREST_ROWS = 3000
 _FOREST_TREES = 200
@@ -72,6 +74,17 @@ class ClassFinding:
             return "Too few to tell"
         return "No evidence of subclasses"
 
+    @property
+    def reason(self) -> str:
+        """Why no subclasses are claimed; empty if some are."""
+        if self.n_groups < FEWEST_GROUPS:
+            return f"under {FEWEST_GROUPS} cases"
+        if self.structure is None:
+            return f"no split leaves {SMALLEST_GROUP} cases in each part"
+        if not self.structure.distinct:
+            return "no clearer than chance"
+        return "" if self.structure.steady else "distinct, but not stable"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SubclassStudy:
@@ -81,7 +94,10 @@ class SubclassStudy:
     labels: pd.Series
     """Each input row's subclass, such as "sick:2", or its class where that has none."""
     brier_change: Estimate | None
-    """A forest's out-of-bag Brier score on the subclasses minus that on the plain classes."""
+    """A forest's out-of-bag Brier score on the subclasses minus that on the plain classes.
+
+    If no class has subclasses, the best splits are tried all the same.
+    """
 
     @property
     def counts(self) -> dict[str, int]:
@@ -90,19 +106,31 @@ class SubclassStudy:
 
     @property
     def verdict(self) -> str:
+        """Whether there are subclasses, and whether learning them helps prediction."""
+        return f"{self.conclusion} {self.effect}".rstrip()
+
+    @property
+    def conclusion(self) -> str:
         split = [f"{count} in '{name}'" for name, count in self.counts.items() if count > 1]
         if all(found.n_groups < FEWEST_GROUPS for found in self.findings.values()):
-            return f"No class has the {FEWEST_GROUPS} independent cases that a search for subclasses needs."
-        if self.brier_change is None:
+            return f"No class has the {FEWEST_GROUPS} cases that a search for subclasses needs."
+        if not split:
             return "There is no evidence of real subclasses in any class."
-        change = self.brier_change
-        effect = "helped" if change.high < 0 else "hurt" if change.low > 0 else "did not change"
-        rest = ", and none in the rest" if len(split) < len(self.findings) else ""
-        return (
-            f"There is evidence of subclasses: {', '.join(split)}{rest}. Training a forest on them "
-            f"{effect} its predictions measurably: Brier score "
-            f"{format_interval('brier', change.to_dict(), difference=True)}."
-        )
+        if len(split) > _MOST_NAMED:
+            return f"There is evidence of subclasses in {len(split)} of {len(self.counts)} classes."
+        rest = ", and of none elsewhere" if len(split) < len(self.findings) else ""
+        return f"There is evidence of subclasses: {', '.join(split)}{rest}."
+
+    @property
+    def effect(self) -> str:
+        if (change := self.brier_change) is None:
+            return ""
+        what = "them" if max(self.counts.values()) > 1 else "the best splits anyway"
+        outcome = "did not measurably change its predictions"
+        if change.high < 0 or change.low > 0:
+            outcome = f"made its predictions {'better' if change.high < 0 else 'worse'}"
+        figures = format_interval("brier", change.to_dict(), difference=True)
+        return f"Training a forest on {what} {outcome}: Brier score {figures}."
 
     def to_frame(self) -> pd.DataFrame:
         """One row per class, with the evidence for its best split."""
@@ -147,45 +175,54 @@ def study_subclasses(
         structures = list(
             ordered_map(_examine, (data, seed), range(len(names)), n_jobs=n_jobs, local=True)
         )
-    subclass_of = np.zeros(data.n_rows, dtype=np.int64)
-    class_of: list[int] = []
-    subclass_names = []
-    for label, structure in enumerate(structures):
-        rows = data.labels == label
-        subclass_of[rows] = len(class_of)
-        if structure and structure.real:
-            subclass_of[rows] += structure.clusters
-            subclass_names += [f"{names[label]}:{n + 1}" for n in range(len(structure.stability))]
-        else:
-            subclass_names.append(names[label])
-        class_of += [label] * (len(subclass_names) - len(class_of))
-
+    real = [structure if structure and structure.real else None for structure in structures]
     recognised, brier_change = np.zeros(0), None
-    if len(class_of) > len(names):
-        recognised, brier_change = _try_forests(data, subclass_of, np.array(class_of), seed, n_jobs)
-    findings = {}
-    for label, structure in enumerate(structures):
-        rows = data.labels == label
+    if any(structures):
+        tried = _split(data.labels, real if any(real) else structures)
+        recognised, brier_change = _try_forests(data, tried, seed, n_jobs)
+
+    findings, column = {}, np.full(len(index), None, dtype=object)
+    class_of = _split(data.labels, real).class_of
+    for label, name in enumerate(names):
+        rows = np.flatnonzero(data.labels == label)
         subclasses = []
-        if structure and structure.real:
-            members = data.take(rows)
-            for cluster, code in enumerate(np.unique(subclass_of[rows])):
-                inside = structure.clusters == cluster
-                subclass = Subclass(
-                    name=subclass_names[code],
-                    n_rows=int(inside.sum()),
-                    n_groups=len(np.unique(members.groups[inside])),
-                    stability=float(structure.stability[cluster]),
-                    recognised=float(recognised[code]),
-                    markers=_markers(members, inside, prepared.schema),
-                )
-                subclasses.append(subclass)
-        findings[names[label]] = ClassFinding(
-            names[label], prepared.rows[rows], data.groups[rows], structure, subclasses
+        column[prepared.rows[rows]] = name
+        if structure := real[label]:
+            members, recalls = data.take(rows), recognised[class_of == label]
+            subclasses = _describe(name, members, structure, recalls, prepared.schema)
+            column[prepared.rows[rows]] = np.array([s.name for s in subclasses])[structure.clusters]
+        findings[name] = ClassFinding(
+            name, prepared.rows[rows], data.groups[rows], structures[label], subclasses
         )
-    column = np.full(len(index), None, dtype=object)
-    column[prepared.rows] = np.array(subclass_names, dtype=object)[subclass_of]
     return SubclassStudy(findings, pd.Series(column, index, name="subclass"), brier_change)
+
+
+def _split(labels: Ints, structures: list[Structure | None]) -> Subclasses:
+    """The classes, each divided as its structure says."""
+    subclass_of = np.zeros(len(labels), dtype=np.int64)
+    class_of: list[int] = []
+    for label, structure in enumerate(structures):
+        subclass_of[labels == label] = len(class_of) + (structure.clusters if structure else 0)
+        class_of += [label] * (len(structure.stability) if structure else 1)
+    return Subclasses(subclass_of, np.array(class_of))
+
+
+def _describe(
+    name: str, members: Dataset, structure: Structure, recalls: Floats, schema: Schema
+) -> list[Subclass]:
+    subclasses = []
+    for cluster, stability in enumerate(structure.stability):
+        inside = structure.clusters == cluster
+        subclass = Subclass(
+            name=f"{name}:{cluster + 1}",
+            n_rows=int(inside.sum()),
+            n_groups=len(np.unique(members.groups[inside])),
+            stability=float(stability),
+            recognised=float(recalls[cluster]),
+            markers=_markers(members, inside, schema),
+        )
+        subclasses.append(subclass)
+    return subclasses
 
 
 def _examine(shared: tuple[Dataset, int], label: int) -> Structure | None:
@@ -199,11 +236,11 @@ def _examine(shared: tuple[Dataset, int], label: int) -> Structure | None:
 
 
 def _try_forests(
-    data: Dataset, subclass_of: Ints, class_of: Ints, seed: int, n_jobs: int | None
+    data: Dataset, split: Subclasses, seed: int, n_jobs: int | None
 ) -> tuple[Floats, Estimate]:
-    """Each subclass's out-of-bag recall, and what training on subclasses does to the Brier score."""
+    """Each subclass's out-of-bag recall, and what learning them does to the Brier score."""
     rows = np.random.default_rng(seed).permutation(data.n_rows)[:_FOREST_ROWS]
-    data, subclass_of = data.take(rows), subclass_of[rows]
+    data, subclass_of, class_of = data.take(rows), split.labels[rows], split.class_of
     ranked = rank_features(data.matrix, data.column_of)
     settings = TreeSettings(max_features=int(np.sqrt(data.n_features)))
 
@@ -235,8 +272,11 @@ def _markers(members: Dataset, inside: Bools, schema: Schema) -> list[Marker]:
     for column in np.argsort(-effects, kind="stable"):
         if effects[column] < _LEAST_MARKER_EFFECT or len(markers) == _MARKERS:
             break
-        recorded = ~np.isnan(members.matrix[:, column])
-        behind = (np.unique(members.groups[side & recorded]) for side in (inside, ~inside))
+        values = members.matrix[:, column]
+        recorded = ~np.isnan(values)
+        # A level that only one patient has would describe that patient.
+        sides = inside, ~inside, values != np.nanmedian(values)
+        behind = (np.unique(members.groups[side & recorded]) for side in sides)
         feature = int(members.column_of[column])
         if feature not in markers and min(map(len, behind)) >= SMALLEST_GROUP:
             markers[feature] = Marker(

@@ -1,0 +1,195 @@
+"""The report as a reader gets it, in a real browser."""
+
+import html
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from urllib.parse import urlencode
+
+import numpy as np
+import pandas as pd
+import pytest
+from planted import three_subclasses, with_visits
+from sklearn.linear_model import LogisticRegression
+
+from evoforest import (
+    EvoForestClassifier,
+    ForestClassifier,
+    GARFClassifier,
+    InputError,
+    RFGAClassifier,
+    assess,
+    evaluate,
+    load,
+    write_report,
+)
+
+MARKUP = "<script>alert(1)</script>"
+SECTIONS = [
+    "Accuracy on unseen rows",
+    "How the data was read",
+    "Confusion matrix",
+    "ROC curve",
+    "Precision and recall",
+    "Calibration\n",
+    "Risk by outcome",
+    "Decision curve",
+    "at or above a threshold",
+    "Importance on held-out rows",
+    "There is evidence of subclasses: 3 in '=1+1 $x^2$', and of none elsewhere",
+    "The evolution",
+    "The ensemble's members",
+    "Performance was estimated by stratified 2-fold cross-validation (seed 7)",
+]
+
+
+def forest():
+    return ForestClassifier(n_estimators=30, random_state=0, n_jobs=1)
+
+
+def clinic(seed):
+    """Patients with two visits each, awkward names, and three kinds of disease."""
+    random = np.random.default_rng(seed)
+    sick = three_subclasses(random, 90, 4, 4, distance=8.0)
+    X, patient = with_visits(random, np.vstack([random.normal(size=(110, 4)), sick]), visits=2)
+    frame = pd.DataFrame(1000 + X, columns=[MARKUP, "[bold]", "a very long name " * 6, "年齢"])
+    frame["patient_id"] = [f"NHS{number:05}" for number in patient]
+    return frame, pd.Series(np.where(patient >= 110, "=1+1 $x^2$", "_well"), name=MARKUP)
+
+
+def text_of(path):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", path.read_text("utf-8"))).split())
+
+
+def chromium(folder, *arguments):
+    program = shutil.which("chromium")
+    if program is None:
+        pytest.skip("Chromium is not installed.")
+    offline = ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking"]
+    command = [program, "--headless", "--no-sandbox", f"--user-data-dir={folder / 'profile'}"]
+    done = subprocess.run([*command, *offline, *arguments], capture_output=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.decode()
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Three reports: on a search, on a new cohort, and on many classes."""
+    folder = tmp_path_factory.mktemp("reports")
+    X, y = clinic(0)
+    small = {"generations": 2, "population_size": 3, "learners": ["forest", "logistic"]}
+    model = EvoForestClassifier(**small, random_state=7, n_jobs=1).fit(X, y)
+    assessment = assess(model, X, y, folds=2)
+    write_report(folder / "fit.html", model, X, y, assessment=assessment, notes=[MARKUP])
+
+    model.save(folder / "model.evo")
+    saved, (X, y) = load(folder / "model.evo"), clinic(1)
+    X["[bold]"] += 6
+    assessment = evaluate(saved, X, y, allow_shift=True)
+    write_report(folder / "cohort.html", saved, X, y, assessment=assessment)
+
+    labels = np.repeat(np.arange(19), [3, *[12] * 17, 30])
+    X = np.random.default_rng(0).normal(size=(len(labels), 25)) + 3 * np.eye(25)[labels]
+    y = [f"diaporthe-pod-and-stem-blight-{label}" for label in labels]
+    assessment = assess(forest(), X, y, folds=2)
+    write_report(folder / "classes.html", forest(), X, y, assessment=assessment)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def drawn(folder):
+    """For each report, what Chromium drew on a wide screen and on a narrow one."""
+    names = ["fit", "cohort", "classes"]
+    query = urlencode([("page", (folder / f"{name}.html").as_uri()) for name in names])
+    inspector = Path(__file__).with_name("inspect_page.html").as_uri()
+    dom = chromium(folder, "--allow-file-access-from-files", "--dump-dom", f"{inspector}?{query}")
+    views = json.loads(html.unescape(re.search(r'<pre id="result">(.*?)</pre>', dom, re.S)[1]))
+    return {name: views[2 * at : 2 * at + 2] for at, name in enumerate(names)}
+
+
+@pytest.mark.parametrize(("name", "plots"), [("fit", 10), ("cohort", 10), ("classes", 7)])
+def test_the_browser_draws_every_plot_with_nothing_fetched_or_cramped(drawn, name, plots):
+    sound = {"clipped": [], "overlapping": [], "too_wide": False}
+    sound |= {"plots": plots, "fetched": 0, "active": 0, "dead_links": 0}
+    for view in drawn[name]:
+        assert {key: view[key] for key in sound} == sound
+
+
+def test_the_sections_come_in_order_and_users_text_stays_text(drawn):
+    text = drawn["fit"][0]["text"]
+    places = [text.index(section) for section in SECTIONS]
+    assert places == sorted(places)
+    assert f"Predicting {MARKUP}" in text
+    assert "Actually =1+1 $x^2$" in text
+    assert "Actually _well" in text
+
+
+def test_a_cohorts_report_warns_of_shift_and_claims_no_cross_validation(drawn):
+    text = drawn["cohort"][0]["text"]
+    assert text.index("This cohort differs") < text.index("'[bold]'") < text.index("Accuracy on")
+    assert "applied unchanged to 400 new rows" in text
+    assert "outer-fold" not in text
+
+
+def test_it_prints_on_a_few_pages(folder):
+    pdf = folder / "fit.pdf"
+    chromium(folder, f"--print-to-pdf={pdf}", (folder / "fit.html").as_uri())
+    assert 4 <= len(re.findall(rb"/Type /Page\b", pdf.read_bytes())) <= 8
+
+
+def test_no_identifier_or_small_count_is_shown(folder):
+    assert "NHS" not in (folder / "fit.html").read_text("utf-8")
+    text = text_of(folder / "classes.html")
+    assert "blight-0 <5" in text
+    assert "blight-0 not shown" in text
+    assert "too few to show" in text
+
+
+def test_a_model_without_an_assessment_claims_nothing(tmp_path):
+    X, y = clinic(0)
+    study = write_report(tmp_path / "page.html", LogisticRegression(), X, y)
+    text = text_of(tmp_path / "page.html")
+    assert "has not been assessed" in text
+    assert "Accuracy" not in text
+    assert study.counts == {"=1+1 $x^2$": 3, "_well": 1}
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        GARFClassifier(population_size=6, generations=2, random_state=0),
+        RFGAClassifier(population_size=3, generations=2, random_state=0),
+    ],
+)
+def test_the_papers_searches_are_shown_as_fitness_not_performance(model, tmp_path):
+    X, y = np.random.default_rng(0).normal(size=(30, 3)), np.arange(30) % 2
+    write_report(tmp_path / "page.html", model.fit(X, y), X, y)
+    text = text_of(tmp_path / "page.html")
+    assert "It is not an estimate of performance" in text
+    assert "variant of" in text
+
+
+@pytest.mark.parametrize("counts", [(2, 2), (30, 3), (6, 6, 1)])
+def test_tiny_tables_get_a_page_without_their_small_classes(counts, tmp_path):
+    y = np.repeat(np.arange(len(counts)), counts)
+    X = np.column_stack([np.sqrt(np.arange(len(y))), np.full(len(y), np.nan)])
+    assessment = assess(forest(), X, y, folds=2)
+    write_report(tmp_path / "page.html", forest(), X, y, assessment=assessment)
+    text = text_of(tmp_path / "page.html")
+    assert "it would describe fewer than 5 cases" in text
+    assert not re.search(r"\bnan\b", text)
+
+
+def test_an_assessment_of_other_rows_or_an_unwritable_path_is_refused(tmp_path):
+    X, y = clinic(0)
+    assessment = assess(forest(), X, y, folds=2, importance=False)
+    for other in slice(100, None), slice(None, None, -1):
+        with pytest.raises(InputError, match="other rows"):
+            write_report(
+                tmp_path / "page.html", forest(), X[other], y[other], assessment=assessment
+            )
+    with pytest.raises(InputError, match="absent"):
+        write_report(tmp_path / "absent" / "page.html", forest(), X, y, assessment=assessment)
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,117 @@
+"""The public plots, the numbers behind them, and how they hide individuals."""
+
+import matplotlib as mpl
+import numpy as np
+import pytest
+from matplotlib import pyplot
+from matplotlib.figure import Figure
+from planted import cohort
+from sklearn.metrics import confusion_matrix, roc_curve
+
+from evoforest import ForestClassifier, GARFClassifier, InputError, assess, find_subclasses
+from evoforest.report import curves, plots
+from evoforest.report.figures import inline_figure
+from evoforest.report.privacy import averaged_points, safe_cuts
+
+X, y, groups = cohort(np.random.default_rng(0), 100, intercept=-1.0, visits=2, strength=2.0)
+FOREST = ForestClassifier(n_estimators=40, random_state=0, n_jobs=1)
+
+
+@pytest.fixture(scope="module")
+def assessment():
+    return assess(FOREST, X, y, groups, folds=2)
+
+
+@pytest.fixture(scope="module")
+def search():
+    return GARFClassifier(population_size=6, generations=3, random_state=0).fit(X, y)
+
+
+def new_axes():
+    return Figure().add_subplot()
+
+
+@pytest.mark.parametrize("name", [name for name in plots.__all__ if name.startswith("plot_")])
+def test_each_plot_draws_on_the_given_axes_and_returns_them(name, assessment, search):
+    arguments = [search if name == "plot_evolution" else assessment]
+    if name == "plot_subclasses":
+        arguments = [find_subclasses(X, y, groups), 0]
+    ax = new_axes()
+    assert getattr(plots, name)(*arguments, ax=ax) is ax
+    assert ax.has_data()
+
+
+def test_without_axes_a_plot_makes_a_pyplot_figure(assessment):
+    ax = plots.plot_roc(assessment)
+    assert ax.figure is pyplot.gcf()
+    pyplot.close(ax.figure)
+
+
+def test_the_page_neither_reads_nor_changes_the_users_style(assessment):
+    plain = inline_figure(lambda ax: plots.plot_roc(assessment, ax))
+    with mpl.rc_context({"font.size": 30}):
+        assert inline_figure(lambda ax: plots.plot_roc(assessment, ax)) == plain
+        assert mpl.rcParams["font.size"] == 30
+
+
+def test_the_roc_curve_joins_points_of_the_true_one(assessment):
+    lines = plots.plot_roc(assessment, new_axes()).get_lines()
+    (own,) = (line for line in lines if line.get_label().startswith("This model"))
+    exact = roc_curve(y, assessment.probabilities[:, 1], drop_intermediate=False)[:2]
+    gaps = np.abs(own.get_xydata()[:, None] - np.column_stack(exact)).sum(axis=2)
+    assert len(gaps) > 10
+    assert gaps.min(axis=1).max() < 1e-9
+
+
+def test_the_threshold_table_equals_direct_counts(assessment):
+    table = plots.threshold_table(assessment)
+    assert len(table) >= 5
+    for threshold, row in table.iterrows():
+        tn, fp, fn, tp = confusion_matrix(y, assessment.probabilities[:, 1] >= threshold).ravel()
+        rates = [tp / (tp + fn), tn / (tn + fp), tp / (tp + fp), tn / (tn + fn)]
+        benefit = (tp - fp * threshold / (1 - threshold)) / len(y)
+        assert row.tolist() == pytest.approx([(tp + fp) / len(y), *rates, benefit])
+
+
+def test_the_confusion_matrix_shows_the_held_out_counts(assessment):
+    shown = [text.get_text() for text in plots.plot_confusion(assessment, new_axes()).texts]
+    assert shown == [str(count) for count in confusion_matrix(y, assessment.decisions).ravel()]
+
+
+def test_risk_bins_add_up_and_each_holds_five_patients(assessment):
+    risks, cases = assessment.probabilities[:, 1], y == 1
+    heights, edges = curves.risk_histogram(assessment.outcomes, risks, cases)
+    assert (heights * np.diff(edges)).sum() * 20 == pytest.approx(1)
+    band = edges[1:-1].searchsorted(risks[cases], "right")
+    assert min(len(set(groups[cases][band == at])) for at in range(len(heights))) >= 5
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_every_band_and_map_point_stands_for_five_patients(seed):
+    random = np.random.default_rng(seed)
+    patients = np.r_[:5, random.integers(60, size=random.integers(200))]
+    scores = random.random(len(patients)).round(random.integers(1, 4))
+    cuts = safe_cuts(scores, patients, random.random(30).round(2))
+    band = cuts.searchsorted(scores, "right")
+    assert min(len(set(patients[band == at])) for at in range(len(cuts) + 1)) >= 5
+    _, sizes = averaged_points(random.normal(size=(len(patients), 2)), patients)
+    assert sizes.min() >= 5
+    assert sizes.sum() == len(set(patients))
+
+
+def test_a_plot_that_does_not_apply_says_why():
+    three = assess(FOREST, X, groups % 3, groups, folds=2, importance=False)
+    for plot, argument, cause in [
+        (plots.plot_decision_curve, three, "two classes"),
+        (plots.plot_importance, three, "importance=True"),
+        (plots.plot_evolution, FOREST, "no search history"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            plot(argument, new_axes())
+    with pytest.raises(InputError, match="no class 'flu'"):
+        plots.plot_subclasses(find_subclasses(X[:30], y[:30]), "flu", new_axes())
+
+
+def test_estimators_display_in_a_notebook_before_and_after_fitting(search):
+    for model in GARFClassifier(), search:
+        assert "population_size" in model._repr_html_()
