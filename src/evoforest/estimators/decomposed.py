@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from evoforest.arrays import Array
 from evoforest.errors import InputError
 from evoforest.estimators.base import BaseClassifier, Fit
 from evoforest.evolution.settings import check_choice, check_count
 from evoforest.learners.decomposition import Decomposer
-from evoforest.learners.wrapped import VOTES, check_classifier, fit_decomposed
+from evoforest.learners.features import normalised
+from evoforest.learners.logistic import fit_logistic
+from evoforest.learners.wrapped import VOTES, check_classifier, fit_wrapped, subclass_vote
+from evoforest.models.steps import Chain, Softmax, Step
 from evoforest.tables.dataset import Dataset
 
 
@@ -22,9 +22,9 @@ class DecomposedClassifier(BaseClassifier):
 
     Parameters
     ----------
-    estimator : scikit-learn classifier
-        By default, logistic regression on standardised features. It is given numbers: indicators
-        for nominal columns, and gaps filled unless it accepts them.
+    estimator : scikit-learn classifier or None
+        It is given numbers: indicators for nominal columns, and gaps filled unless it accepts
+        them. None is evoforest's own ridge logistic regression, which can be saved and exported.
     n_subclasses : int, sequence or dict
         One count for all classes, one per class in sorted order, or counts by label (1 for a label
         left out). A class gets no more subclasses than it has distinct rows.
@@ -71,14 +71,19 @@ class DecomposedClassifier(BaseClassifier):
 
     def _fit(self, data: Dataset, seed: int) -> Fit:
         check_choice("vote", self.vote, VOTES)
-        estimator = self.estimator
-        if estimator is None:
-            estimator = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-        check_classifier(estimator)
+        if self.estimator is not None:
+            check_classifier(self.estimator)
         subclasses = Decomposer(data, seed).split(self._counts(self._prepared.classes))
         self.subclasses_ = subclasses.within_class
+        rows = subclasses.as_classes(data)
+        fitted: Step
+        if self.estimator is None:
+            scaling, scaled = normalised(rows)
+            fitted = Chain((scaling, fit_logistic(scaled, seed, penalty=1.0), Softmax()))
+        else:
+            fitted = fit_wrapped(self.estimator, rows, seed)
         return Fit(
-            fit_decomposed(estimator, data, subclasses, self.vote, seed, scale=False),
+            Chain((fitted, subclass_vote(subclasses.class_of, data.n_classes, self.vote))),
             {"genes": {"subclasses": np.bincount(subclasses.class_of).tolist()}},
         )
 

@@ -9,12 +9,20 @@ import numpy as np
 
 from evoforest.arrays import Floats
 from evoforest.estimators.base import Fit
+from evoforest.estimators.decomposed import DecomposedClassifier
+from evoforest.estimators.forest import ForestClassifier
 from evoforest.estimators.search import SearchClassifier, search_details
 from evoforest.evolution.loop import Callback, early_stop_reason
 from evoforest.evolution.members import MemberSpace
 from evoforest.evolution.settings import check_choice, check_count
 from evoforest.learners.ensemble_fitness import MajorityFitness, QuadraticFitness, error_gram
-from evoforest.learners.ev_pool import Voter, fit_members, predict_held_out, read_pool
+from evoforest.learners.ev_pool import (
+    HardVote,
+    fit_members,
+    member_probabilities,
+    predict_held_out,
+    read_pool,
+)
 from evoforest.learners.ev_search import select_members
 from evoforest.models.steps import Average
 from evoforest.tables.dataset import Dataset
@@ -36,7 +44,7 @@ class EVEnsembleClassifier(SearchClassifier):
         Unfitted classifiers are scored out of fold on the encoded table, and the chosen ones are
         refitted on all rows. One wrapped in `FrozenEstimator`, and the members of a forest, are
         used as they are on your own columns: give `fit` rows that they were not trained on.
-        By default: logistic regression, extra trees and gradient boosting.
+        By default: plain and decomposed logistic regression, a forest and extra trees.
     fitness : "brier" or "majority"
         The Brier score of averaged probabilities, or GARF's Eq. 4 with hard votes.
     max_size : int or None
@@ -69,6 +77,7 @@ class EVEnsembleClassifier(SearchClassifier):
         selection: str = "tournament",
         optimizer: str = "ga",
         patience: int | None = 10,
+        max_evaluations: int | None = None,
         time_limit: float | None = None,
         checkpoint: str | PathLike[str] | None = None,
         callbacks: Sequence[Callback] | None = None,
@@ -90,6 +99,7 @@ class EVEnsembleClassifier(SearchClassifier):
         self.selection = selection
         self.optimizer = optimizer
         self.patience = patience
+        self.max_evaluations = max_evaluations
         self.time_limit = time_limit
         self.checkpoint = checkpoint
         self.callbacks = callbacks
@@ -117,7 +127,7 @@ class EVEnsembleClassifier(SearchClassifier):
         matrix, ensemble = self._encode(X), cast(Average, self._model.predictor)
         total = np.zeros((len(matrix), len(self.classes_)))
         for weight, voter in zip(ensemble.weights, ensemble.members, strict=True):
-            total += weight * cast(Voter, voter).predict(X, matrix)
+            total += weight * member_probabilities(voter, X, matrix, self.n_jobs)
         return total
 
     def _fit(self, data: Dataset, seed: int) -> Fit:
@@ -125,7 +135,9 @@ class EVEnsembleClassifier(SearchClassifier):
         check_count("n_folds", self.n_folds, least=2)
         if self.max_size is not None:
             check_count("max_size", self.max_size)
-        settings, pool = self._search_settings(), read_pool(self.estimators, self._prepared.classes)
+        settings = self._search_settings()
+        estimators = self._default_pool() if self.estimators is None else self.estimators
+        pool = read_pool(estimators, self._prepared.classes, self._table)
         hard = self.fitness == "majority"
         with self._search(data, seed) as run:
             held_out = predict_held_out(
@@ -140,10 +152,10 @@ class EVEnsembleClassifier(SearchClassifier):
             fitness: MajorityFitness | QuadraticFitness
             if hard:
                 right = predictions.argmax(axis=2) == data.labels
-                fitness = MajorityFitness(right, data.weights, run.n_jobs)
+                fitness = MajorityFitness(right, data.training_weights, run.n_jobs)
             else:
                 truth = np.eye(data.n_classes)[data.labels]
-                fitness = QuadraticFitness(error_gram(predictions, truth, data.weights))
+                fitness = QuadraticFitness(error_gram(predictions, truth, data.training_weights))
             space = MemberSpace(len(scored), self.max_size or max(FEWEST_PLACES, len(scored)))
             members, result = select_members(fitness, space, settings, run)
             weights = np.bincount(np.array(scored)[members], minlength=len(pool)) / len(members)
@@ -158,5 +170,14 @@ class EVEnsembleClassifier(SearchClassifier):
         }
         if is_cut:
             details["stopped"] = early_stop_reason()
-        voters = tuple(Voter(step, hard) for step in steps)
+        voters = tuple(map(HardVote, steps) if hard else steps)
         return Fit(Average(voters, weights[chosen]), details, seed=run.seed)
+
+    def _default_pool(self) -> list[Any]:
+        pool = [
+            DecomposedClassifier(n_subclasses=1),
+            DecomposedClassifier(n_subclasses=2),
+            ForestClassifier(200),
+            ForestClassifier(200, splitter="random", bootstrap=False),
+        ]
+        return [member.set_params(n_jobs=self.n_jobs) for member in pool]

@@ -19,7 +19,8 @@ from evoforest.evolution.run import Run
 from evoforest.evolution.settings import check_choice, check_count
 from evoforest.learners.ensemble_fitness import MajorityFitness, QuadraticFitness
 from evoforest.learners.ev_search import select_members, size_front
-from evoforest.learners.garf_pool import Pool, grow_pool, imitation_gram
+from evoforest.learners.garf_imitation import imitation_gram
+from evoforest.learners.garf_pool import Pool, grow_pool
 from evoforest.learners.wrapped import make_folds
 from evoforest.models.steps import Chain, Normalise, TreeSum
 from evoforest.tables.dataset import Dataset
@@ -92,6 +93,7 @@ class GARFClassifier(SearchClassifier):
         selection: str = "tournament",
         optimizer: str = "ga",
         patience: int | None = 10,
+        max_evaluations: int | None = None,
         time_limit: float | None = None,
         checkpoint: str | PathLike[str] | None = None,
         callbacks: Sequence[Callback] | None = None,
@@ -115,6 +117,7 @@ class GARFClassifier(SearchClassifier):
         self.selection = selection
         self.optimizer = optimizer
         self.patience = patience
+        self.max_evaluations = max_evaluations
         self.time_limit = time_limit
         self.checkpoint = checkpoint
         self.callbacks = callbacks
@@ -161,23 +164,16 @@ class GARFClassifier(SearchClassifier):
                 )
                 # Stored fitness values are about the whole pool.
                 run = replace(run, checkpoint=None)
-            if self.generations == 0:
-                trees, details = pool.forest, self._without_search(pool.forest)
+            if validation is None:
+                members, details = self._imitate(pool, data, run)
             else:
-                trees, details = self._select(pool, data, validation, run)
+                members, details = self._validate(pool, validation, run)
 
+        trees = pool.members.take(members)
+        details["genes"] = {"trees": trees.n_trees, "nodes": int(trees.node_counts.sum())}
         if is_cut:
             details["stopped"] = early_stop_reason()
-        details["genes"] = {"trees": trees.n_trees, "nodes": int(trees.node_counts.sum())}
-        predictor = Chain((TreeSum(trees), Normalise()))
-        if validation is not None:
-            shares, labels = predictor.apply(validation.matrix, run.n_jobs), validation.labels
-            for name, right in (
-                ("validation_accuracy", shares.argmax(axis=1) == labels),
-                ("validation_majority_accuracy", shares[np.arange(len(labels)), labels] > 0.5),
-            ):
-                details[name] = float(np.average(right, weights=validation.weights))
-        return Fit(predictor, details, seed=run.seed)
+        return Fit(Chain((TreeSum(trees), Normalise())), details, seed=run.seed)
 
     def _grow(self, data: Dataset, run: Run) -> Pool:
         settings = TreeSettings(
@@ -187,25 +183,42 @@ class GARFClassifier(SearchClassifier):
         )
         return grow_pool(data, settings, self.n_estimators, self.max_nodes, run)
 
+    def _imitate(self, pool: Pool, data: Dataset, run: Run) -> tuple[Ints, dict[str, Any]]:
+        fitness = QuadraticFitness(imitation_gram(pool, data, run.seed, run.n_jobs))
+        return self._select(pool.members, fitness, run, "to imitate the whole forest")
+
+    def _validate(self, pool: Pool, rows: Dataset, run: Run) -> tuple[Ints, dict[str, Any]]:
+        """Select by Eq. 4 on the vote buffer, and state the winner's accuracy under both rules."""
+        votes, weights = tree_votes(pool.members, rows.matrix, run.n_jobs), rows.training_weights
+        fitness = MajorityFitness(votes == rows.labels, weights, run.n_jobs)
+        aim = "by their majority vote on a held-out half of the rows"
+        members, details = self._select(pool.members, fitness, run, aim)
+
+        tallies, every_row = np.zeros((rows.n_rows, rows.n_classes), int), np.arange(rows.n_rows)
+        for member in members:
+            tallies[every_row, votes[member]] += 1
+        for name, right in (
+            ("validation_accuracy", tallies.argmax(axis=1) == rows.labels),
+            ("validation_majority_accuracy", 2 * tallies[every_row, rows.labels] > len(members)),
+        ):
+            details[name] = float(np.average(right, weights=weights))
+        return members, details
+
     def _select(
-        self, pool: Pool, data: Dataset, validation: Dataset | None, run: Run
-    ) -> tuple[Trees, dict[str, Any]]:
-        fitness: MajorityFitness | QuadraticFitness
-        if validation is None:
-            fitness = QuadraticFitness(imitation_gram(pool, data, run.seed, run.n_jobs))
-            aim = "to imitate the whole forest"
-        else:
-            votes = tree_votes(pool.members, validation.matrix, run.n_jobs)
-            fitness = MajorityFitness(votes == validation.labels, validation.weights, run.n_jobs)
-            aim = "by their majority vote on a held-out half of the rows"
-        n_members, nodes = pool.members.n_trees, pool.members.node_counts
+        self, pool: Trees, fitness: MajorityFitness | QuadraticFitness, run: Run, aim: str
+    ) -> tuple[Ints, dict[str, Any]]:
+        n_members, nodes = pool.n_trees, pool.node_counts
+        if self.generations == 0:
+            summary = f"GARF's whole pool of {n_members} random trees (RFin), with no search."
+            details = {"history": [], "stopped": "generations", "front": [], "summary": summary}
+            return np.arange(n_members), details
         longest = min(self.max_trees or n_members, n_members)
         space = MemberSpace(n_members, longest, costs=nodes, budget=self.max_nodes)
         members, result = select_members(fitness, space, self._search_settings(), run)
 
         sizes: Ints = nodes if self.max_nodes else np.ones_like(nodes)
         method = self._describe("GARF", "Gaber and Bader-El-Den", PUBLISHED_METHOD)
-        return pool.members.take(members), search_details(result) | {
+        return members, search_details(result) | {
             "front": [
                 {"trees": len(trees), "nodes": int(nodes[trees].sum()), "fitness": value}
                 for trees, value in size_front(result.scores, sizes)
@@ -213,10 +226,6 @@ class GARFClassifier(SearchClassifier):
             "summary": f"{method} chose {len(members)} trees from a pool of {n_members} {aim}. "
             f"{self._describe_search(result)}.",
         }
-
-    def _without_search(self, pool: Trees) -> dict[str, Any]:
-        summary = f"GARF's whole pool of {pool.n_trees} random trees (RFin), with no search."
-        return {"history": [], "stopped": "generations", "front": [], "summary": summary}
 
     def _check_parameters(self) -> None:
         check_choice("fitness", self.fitness, ("imitation", "validation_majority"))

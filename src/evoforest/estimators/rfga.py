@@ -115,6 +115,7 @@ class RFGAClassifier(SearchClassifier):
         selection: str = "tournament",
         optimizer: str = "ga",
         patience: int | None = 2,
+        max_evaluations: int | None = None,
         time_limit: float | None = None,
         checkpoint: str | PathLike[str] | None = None,
         callbacks: Sequence[Callback] | None = None,
@@ -143,6 +144,7 @@ class RFGAClassifier(SearchClassifier):
         self.selection = selection
         self.optimizer = optimizer
         self.patience = patience
+        self.max_evaluations = max_evaluations
         self.time_limit = time_limit
         self.checkpoint = checkpoint
         self.callbacks = callbacks

@@ -20,7 +20,8 @@ from evoforest.evolution.settings import OPTIMIZERS, SearchSettings
 from evoforest.tables.dataset import Dataset
 
 _FREE_ON_RESUME = {
-    "callbacks", "checkpoint", "generations", "n_jobs", "patience", "time_limit", "verbose",
+    "callbacks", "checkpoint", "generations", "max_evaluations", "n_jobs", "patience",
+    "time_limit", "verbose",
 }  # fmt: skip
 """Parameters that change no fitness value, so that a resumed search may set them anew."""
 
@@ -39,6 +40,8 @@ class SearchClassifier(BaseClassifier):
         Differential evolution and particle swarm need the `optimizers` extra.
     patience : int or None
         Stop after this many generations without a gain.
+    max_evaluations : int or None
+        Stop after scoring this many distinct candidates.
     time_limit : float or None
         Seconds for the whole fit. A search that it cuts short is not reproducible.
     checkpoint : path or None
@@ -65,7 +68,7 @@ class SearchClassifier(BaseClassifier):
 
     @property
     def stopped_(self) -> str:
-        """Why the search ended: generations, target, stall, callback, time_limit or interrupted."""
+        """One of generations, target, stall, evaluations, callback, time_limit, interrupted."""
         return self._model.details["stopped"]
 
     @contextmanager

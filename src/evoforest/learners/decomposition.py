@@ -1,6 +1,7 @@
 """Class decomposition: k-means within each class."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,10 @@ class Subclasses(NamedTuple):
     def within_class(self) -> Ints:
         """Each row's subclass counted within its class, from 0 for the largest."""
         return self.labels - np.searchsorted(self.class_of, self.class_of)[self.labels]
+
+    def as_classes(self, data: Dataset) -> Dataset:
+        """The same rows, labelled by subclass."""
+        return replace(data, labels=self.labels, class_weights=data.class_weights[self.class_of])
 
 
 class Decomposer:
@@ -81,7 +86,8 @@ def unit_scaling(dataset: Dataset) -> Rescale:
     for feature in np.flatnonzero(np.bincount(dataset.column_of) > 1):
         levels = np.flatnonzero(dataset.column_of == feature)
         fill[levels] = levels == levels[np.nansum(matrix[:, levels], axis=0).argmax()]
-    return Rescale(fill, low, np.where(high > low, high - low, 1.0))
+    with np.errstate(over="ignore"):
+        return Rescale(fill, low, np.where(high > low, np.nan_to_num(high - low), 1.0))
 
 
 def _distinct_rows(points: Floats, limit: int) -> int:

@@ -115,6 +115,6 @@ def error_gram(predictions: Array, targets: Array, weights: Floats) -> Floats:
     With one-hot `targets` (rows, classes), `w @ gram @ w` is the Brier score of the blend `w`.
     """
     errors = predictions - targets
-    errors *= np.sqrt(weights / weights.sum())[:, None]
     flat = errors.reshape(len(errors), -1)
+    flat *= np.sqrt(weights / weights.sum()).repeat(errors.shape[2]).astype(flat.dtype)
     return flat @ flat.T

@@ -6,11 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from evoforest.arrays import Array, Floats, Ints
 from evoforest.errors import InputError
@@ -25,28 +21,29 @@ from evoforest.tables.dataset import Dataset
 
 
 @dataclass(frozen=True, eq=False)
-class Voter(Step):
-    """A chosen member. If `hard`, its whole vote goes to its most probable class."""
+class HardVote(Step):
+    """The member's whole vote goes to its most probable class."""
 
     member: Step
-    hard: bool
-
-    def predict(self, X: Any, matrix: Floats) -> Floats:
-        """From the user's table or from its encoding, whichever the member reads."""
-        if isinstance(self.member, Prefitted):
-            return self._cast(self.member.probabilities(X))
-        return self.apply(matrix)
 
     def apply(self, matrix: Floats, n_jobs: int | None = 1) -> Floats:
-        return self._cast(self.member.apply(matrix, n_jobs))
+        return _one_hot(self.member.apply(matrix, n_jobs))
 
     def output_width(self, input_width: int) -> int:
         return self.member.output_width(input_width)
 
-    def _cast(self, probabilities: Floats) -> Floats:
-        if not self.hard:
-            return probabilities
-        return np.eye(probabilities.shape[1])[probabilities.argmax(axis=1)]
+
+def member_probabilities(member: Step, X: Any, matrix: Floats, n_jobs: int | None) -> Floats:
+    """From the user's table or from its encoding, whichever the member reads."""
+    if isinstance(member, HardVote):
+        return _one_hot(member_probabilities(member.member, X, matrix, n_jobs))
+    if isinstance(member, Prefitted):
+        return member.probabilities(X)
+    return member.apply(matrix, n_jobs)
+
+
+def _one_hot(probabilities: Floats) -> Floats:
+    return np.eye(probabilities.shape[1])[probabilities.argmax(axis=1)]
 
 
 class _Job(NamedTuple):
@@ -55,18 +52,18 @@ class _Job(NamedTuple):
     seed: int
 
 
-def read_pool(estimators: Any, classes: Array) -> list[Any]:
-    """Unfitted classifiers as they are, and fitted ones as `Prefitted`."""
-    if estimators is None:
-        linear = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-        return [linear, ExtraTreesClassifier(), HistGradientBoostingClassifier()]
+def read_pool(estimators: Any, classes: Array, X: Any) -> list[Any]:
+    """Unfitted classifiers as they are, and fitted ones as `Prefitted` readers of tables like X."""
     if not isinstance(estimators, list | tuple):
-        return ensemble_members(estimators, classes)
+        return ensemble_members(estimators, classes, X)
     if not estimators:
         raise InputError("estimators is empty. Give at least one classifier.")
     for member in estimators:
         check_classifier(member)
-    return [frozen_member(m, classes) if isinstance(m, FrozenEstimator) else m for m in estimators]
+    return [
+        frozen_member(member, classes, X) if isinstance(member, FrozenEstimator) else member
+        for member in estimators
+    ]
 
 
 def predict_held_out(
@@ -111,9 +108,7 @@ def fit_members(pool: list[Any], chosen: Ints, data: Dataset, run: Run) -> list[
 def _fit(job: _Job, task: tuple[int, Any]) -> Step:
     # Each position has its own seed, so that copies of one random learner differ.
     position, estimator = task
-    return fit_wrapped(
-        estimator, job.data, job.data.labels, job.data.n_classes, job.seed + position
-    )
+    return fit_wrapped(estimator, job.data, job.seed + position)
 
 
 def _predict_fold(job: _Job, task: tuple[int, Any, int]) -> Floats:

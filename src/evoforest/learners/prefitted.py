@@ -21,9 +21,9 @@ class Prefitted(Step):
     """For each of its classes, our class."""
     n_classes: int
     names: list[str] | None
-    """The columns that it was fitted on, if they had names."""
-    features: Ints | None = None
-    """For a member of an ensemble, the positions of the columns that it reads from an array."""
+    """The columns that it takes from a frame."""
+    features: Ints | slice | None = None
+    """For one that reads an array, the positions of its columns."""
 
     def probabilities(self, X: Any) -> Floats:
         if self.names is not None and hasattr(X, "columns"):
@@ -50,12 +50,14 @@ class Prefitted(Step):
         return self.n_classes
 
 
-def frozen_member(frozen: FrozenEstimator, classes: Array) -> Prefitted:
+def frozen_member(frozen: FrozenEstimator, classes: Array, X: Any) -> Prefitted:
     estimator = _fitted(frozen)
-    return Prefitted(estimator, _class_columns(estimator, classes), len(classes), _names(estimator))
+    columns, names = _class_columns(estimator, classes), _names(estimator, X)
+    wants_array = names is not None and not hasattr(estimator, "feature_names_in_")
+    return Prefitted(estimator, columns, len(classes), names, slice(None) if wants_array else None)
 
 
-def ensemble_members(model: Any, classes: Array) -> list[Prefitted]:
+def ensemble_members(model: Any, classes: Array, X: Any) -> list[Prefitted]:
     """The members of a fitted forest or bagging model, which may be frozen."""
     inner = model.estimator if isinstance(model, FrozenEstimator) else model
     if not isinstance(inner, RandomForestClassifier | ExtraTreesClassifier | BaggingClassifier):
@@ -64,14 +66,11 @@ def ensemble_members(model: Any, classes: Array) -> list[Prefitted]:
             f"bagging model; got {type(inner).__name__}."
         )
     ensemble = _fitted(inner)
-    columns = _class_columns(ensemble, classes)
-    everything = [np.arange(ensemble.n_features_in_)] * len(ensemble.estimators_)
-    subsets = getattr(ensemble, "estimators_features_", everything)
+    columns, names = _class_columns(ensemble, classes), _names(ensemble, X)
+    subsets = getattr(ensemble, "estimators_features_", [slice(None)] * len(ensemble.estimators_))
     # Members were fitted on the ensemble's class codes, and some saw only a few of them.
     return [
-        Prefitted(
-            member, columns[member.classes_.astype(int)], len(classes), _names(ensemble), seen
-        )
+        Prefitted(member, columns[member.classes_.astype(int)], len(classes), names, seen)
         for member, seen in zip(ensemble.estimators_, subsets, strict=True)
     ]
 
@@ -86,8 +85,9 @@ def _fitted(model: Any) -> Any:
     return estimator
 
 
-def _names(estimator: Any) -> list[str] | None:
-    names = getattr(estimator, "feature_names_in_", None)
+def _names(estimator: Any, X: Any) -> list[str] | None:
+    """One fitted on an array must always get columns in the order that X has now."""
+    names = getattr(estimator, "feature_names_in_", getattr(X, "columns", None))
     return None if names is None else list(names)
 
 

@@ -12,7 +12,7 @@ from evoforest.deadline import Deadline
 from evoforest.learners.decomposition import Decomposer, Subclasses
 from evoforest.learners.rfga_genes import Candidate
 from evoforest.learners.scoring import brier_losses
-from evoforest.learners.wrapped import Fold, fit_decomposed, subclass_vote
+from evoforest.learners.wrapped import Fold, fit_wrapped, subclass_vote
 from evoforest.models.steps import Chain, Normalise, Step, TreeSum
 from evoforest.tables.dataset import Dataset
 from evoforest.trees.forest import Forest, TreeSettings, grow_forest
@@ -91,7 +91,7 @@ class ForestLearner:
     def _vote(self, subclasses: Subclasses) -> Step:
         if self.vote == "class":
             return Normalise()
-        return Chain(tuple(subclass_vote(subclasses.class_of, self.data.n_classes, self.vote)))
+        return subclass_vote(subclasses.class_of, self.data.n_classes, self.vote)
 
 
 class WrappedLearner:
@@ -119,14 +119,13 @@ class WrappedLearner:
             if deadline.passed():
                 return np.full_like(losses, np.nan)
             predictor = self._fit(candidate, training, decomposer.split(candidate.counts))
-            predicted, labels = (
-                predictor.apply(self.data.matrix[held_out]),
-                self.data.labels[held_out],
-            )
+            predicted = predictor.apply(self.data.matrix[held_out])
+            labels = self.data.labels[held_out]
             wrong = predicted.argmax(axis=1) != labels
             losses[held_out] = brier_losses(predicted, labels) if self.loss == "brier" else wrong
         return losses
 
     def _fit(self, candidate: Candidate, data: Dataset, subclasses: Subclasses) -> Step:
         estimator = clone(self.estimator).set_params(**candidate.settings)
-        return fit_decomposed(estimator, data, subclasses, self.vote, self.seed, scale=True)
+        fitted = fit_wrapped(estimator, subclasses.as_classes(data), self.seed, scale=True)
+        return Chain((fitted, subclass_vote(subclasses.class_of, data.n_classes, self.vote)))

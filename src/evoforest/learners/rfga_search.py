@@ -34,7 +34,7 @@ class LossFitness:
 
     def __call__(self, keys: Sequence[Key]) -> Generator[Evaluation, None, None]:
         candidates = [self._space.candidate(key) for key in keys]
-        weights = self._job.learner.data.weights
+        weights = self._job.learner.data.training_weights
         for losses in ordered_map(_losses, self._job, candidates, n_jobs=self._n_jobs):
             scored = ~np.isnan(losses)
             loss = np.average(losses[scored], weights=weights[scored]) if scored.any() else np.inf
@@ -67,7 +67,8 @@ def paired_gain(gains: Floats, data: Dataset) -> tuple[float, float]:
     n_groups = np.count_nonzero(np.bincount(groups))
     if n_groups < 2:
         return -np.inf, 0.0
-    shares = data.weights[scored] / data.weights[scored].sum()
+    weights = data.training_weights[scored]
+    shares = weights / weights.sum()
     mean = float(shares @ gains)
     deviations = np.bincount(groups, shares * (gains - mean))
     return mean, float(np.sqrt(deviations @ deviations * n_groups / (n_groups - 1)))

@@ -107,7 +107,8 @@ class ValidationFitness:
             self._curves[shape] = _Curve(tallies, np.empty(0))
             self._bytes += tallies.nbytes
         curve = self._curves[shape]
-        accuracy = running_accuracy(votes, curve.tallies, class_of, rows.labels, rows.weights)
+        weights = rows.training_weights
+        accuracy = running_accuracy(votes, curve.tallies, class_of, rows.labels, weights)
         curve.accuracy = np.concatenate([curve.accuracy, accuracy])
         self._bytes += accuracy.nbytes
 

@@ -1,6 +1,5 @@
 """Fitting someone else's scikit-learn classifier, on classes or on subclasses."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,9 +11,10 @@ from sklearn.utils.validation import has_fit_parameter
 
 from evoforest.arrays import Floats, Ints
 from evoforest.errors import InputError
-from evoforest.learners.decomposition import Subclasses, unit_scaling
+from evoforest.learners.decomposition import unit_scaling
+from evoforest.models.fitted import FittedModel
 from evoforest.models.foreign import Foreign
-from evoforest.models.steps import Chain, MergeSubclasses, Normalise, Step
+from evoforest.models.steps import Chain, MergeSubclasses, Normalise, Select, Step
 from evoforest.tables.dataset import Dataset
 from evoforest.tables.folds import assign_folds
 
@@ -60,9 +60,7 @@ def check_classifier(estimator: object) -> None:
         )
 
 
-def fit_wrapped(
-    estimator: Any, data: Dataset, labels: Ints, n_labels: int, seed: int, *, scale: bool = False
-) -> Step:
+def fit_wrapped(estimator: Any, data: Dataset, seed: int, *, scale: bool = False) -> Step:
     """Fit a clone. It sees gaps only if it accepts them, and features in [0, 1] if `scale`."""
     steps: list[Step] = []
     if scale:
@@ -70,23 +68,24 @@ def fit_wrapped(
     elif not get_tags(estimator).input_tags.allow_nan:
         steps.append(FillGaps(unit_scaling(data).fill))
     # A fold of a tiny table can hold one class, which most classifiers refuse.
-    learner = _seeded_clone(estimator, seed) if np.ptp(labels) else DummyClassifier()
+    learner = _seeded_clone(estimator, seed) if np.ptp(data.labels) else DummyClassifier()
     matrix = Chain(tuple(steps)).apply(data.matrix)
-    learner.fit(matrix, labels, **_fit_arguments(learner, data))
-    return Chain((*steps, Foreign(learner, n_labels)))
+    learner.fit(matrix, data.labels, **_fit_arguments(learner, data))
+    return Chain((*steps, _as_step(learner, data.n_classes)))
 
 
-def subclass_vote(class_of: Ints, n_classes: int, vote: str) -> Sequence[Step]:
-    """Steps from subclass scores to class probabilities, whose arg-max follows the vote."""
-    return MergeSubclasses(class_of, n_classes, best_only=vote == "subclass"), Normalise()
+def subclass_vote(class_of: Ints, n_classes: int, vote: str) -> Step:
+    """From subclass scores to class probabilities, whose arg-max follows the vote."""
+    return Chain((MergeSubclasses(class_of, n_classes, best_only=vote == "subclass"), Normalise()))
 
 
-def fit_decomposed(
-    estimator: Any, data: Dataset, subclasses: Subclasses, vote: str, seed: int, *, scale: bool
-) -> Step:
-    labels, class_of = subclasses
-    fitted = fit_wrapped(estimator, data, labels, len(class_of), seed, scale=scale)
-    return Chain((fitted, *subclass_vote(class_of, data.n_classes, vote)))
+def _as_step(learner: Any, n_classes: int) -> Step:
+    """One of our own estimators gives up its plain arrays, so that the whole can be saved."""
+    model = getattr(learner, "model_", None)
+    if not isinstance(model, FittedModel) or not model.schema.features:
+        return Foreign(learner, n_classes)
+    columns = np.array([feature.position for feature in model.schema.features])
+    return Chain((Select(columns), model.predictor, MergeSubclasses(model.classes, n_classes)))
 
 
 def _seeded_clone(estimator: Any, seed: int) -> Any:
