@@ -13,6 +13,7 @@ from evoforest.cli.outputs import check_new, check_outputs
 from evoforest.deadline import Deadline, finish_early_on_interrupt, stop_requested
 from evoforest.errors import InputError
 from evoforest.files import write_csv
+from evoforest.tables.wording import counted
 
 if TYPE_CHECKING:
     from evoforest.estimators.base import BaseClassifier
@@ -117,9 +118,9 @@ def fit(
     from evoforest.parallel import cluster
     from evoforest.tables.labelled import read_labelled
 
-    estimator = _estimator(method, scoring=metric, sensitivity=sensitivity, pos_label=positive)
-    estimator.set_params(random_state=seed, n_jobs=jobs)
-    _check_options(estimator, method, checkpoint=checkpoint)
+    estimator = _estimator(
+        method, scoring=metric, sensitivity=sensitivity, pos_label=positive, checkpoint=checkpoint
+    ).set_params(random_state=seed, n_jobs=jobs)
     table = read_labelled(
         data, reading, target=target, groups=groups, ignore=ignore or (), nominal=nominal or ()
     )
@@ -130,7 +131,7 @@ def fit(
             stack.enter_context(cluster(scheduler))
         stack.enter_context(finish_early_on_interrupt())
         seconds = time_limit and max(deadline.remaining() / (folds + 1), 1e-3)
-        model = _search(estimator, table, seconds, checkpoint)
+        model = _search(estimator, table, seconds)
         # Saved now, so that nothing that happens later can cost the user the search.
         model.save(out)
         assessment = _assess(estimator, table, folds, deadline, importance=report is not None)
@@ -167,14 +168,11 @@ def fit(
 def _estimator(method: str, **settings: Any) -> "BaseClassifier":
     from evoforest.estimators.methods import make_method
 
-    _check_options(make_method(method), method, **settings)
-    return make_method(method, **settings)
-
-
-def _check_options(estimator: "BaseClassifier", method: str, **settings: Any) -> None:
+    known = make_method(method).get_params()
     for name, value in settings.items():
-        if value is not None and name not in estimator.get_params():
+        if value is not None and name not in known:
             raise InputError(f"{_OPTION_OF[name]} does not apply to --method {method}.")
+    return make_method(method, **settings)
 
 
 def _describe(table: "Labelled", positive: str | None) -> None:
@@ -183,7 +181,7 @@ def _describe(table: "Labelled", positive: str | None) -> None:
 
     prepared = table.prepared(positive)
     schema = table.in_file_order(prepared.schema)
-    rows = summaries.counted(len(prepared.rows), "row")
+    rows = counted(len(prepared.rows), "row")
     lines = [f"Learning from {rows} and {summaries.features_phrase(schema)}."]
     lines += [*summaries.left_out_lines(schema), summaries.classes_line(prepared)]
     for line in lines + find_leaks(prepared):
@@ -193,7 +191,7 @@ def _describe(table: "Labelled", positive: str | None) -> None:
 
 
 def _search(
-    estimator: "BaseClassifier", table: "Labelled", seconds: float | None, checkpoint: Path | None
+    estimator: "BaseClassifier", table: "Labelled", seconds: float | None
 ) -> "BaseClassifier":
     from sklearn.base import clone
 
@@ -201,7 +199,6 @@ def _search(
     with terminal.progress("Searching") as advance:
         run = {
             "time_limit": seconds,
-            "checkpoint": checkpoint,
             "callbacks": [lambda record: advance(record["evaluations"], None)],
         }
         model.set_params(**{name: run[name] for name in run.keys() & model.get_params().keys()})
@@ -281,6 +278,8 @@ def _write_predictions(
 def _print_model(model: "BaseClassifier", method: str) -> None:
     terminal.note()
     terminal.out(f"Method {method}. {model.model_.details.get('summary', '')}".rstrip())
+    for line in summaries.decision_lines(model.model_):
+        terminal.out(line)
     if model.assessment_ is not None:
         terminal.out()
         summaries.print_assessment(model.assessment_)

@@ -7,6 +7,7 @@ from typer import Argument
 
 from evoforest.cli import options, summaries, terminal
 from evoforest.errors import InputError
+from evoforest.tables.wording import counted, some
 
 if TYPE_CHECKING:
     from evoforest.models.fitted import FittedModel
@@ -39,17 +40,17 @@ def inspect(
     table = read_labelled(
         file, reading, target=target, groups=groups, ignore=ignore or (), nominal=nominal or ()
     )
-    _inspect_table(table, label_is_guessed=target is None, json=json)
+    _inspect_table(table, json=json)
 
 
-def _inspect_table(table: "Labelled", *, label_is_guessed: bool, json: bool) -> None:
+def _inspect_table(table: "Labelled", *, json: bool) -> None:
     from evoforest.tables.labels import LabelError
     from evoforest.tables.leaks import find_leaks
 
     try:
         prepared = table.prepared()
     except LabelError as error:
-        if not label_is_guessed:
+        if not table.label_is_guessed:
             raise
         # The columns are still worth seeing: they show which one to name.
         terminal.note(str(error))
@@ -63,7 +64,7 @@ def _inspect_table(table: "Labelled", *, label_is_guessed: bool, json: bool) -> 
         terminal.print_json({"rows": n_rows, "classes": classes} | _columns(schema) | notes)
         return
     _print_columns(schema)
-    terminal.out(f"{summaries.counted(n_rows, 'row')} and {summaries.features_phrase(schema)}.")
+    terminal.out(f"{counted(n_rows, 'row')} and {summaries.features_phrase(schema)}.")
     for line in lines + leaks:
         terminal.out(line)
 
@@ -85,7 +86,9 @@ def _inspect_model(model: "FittedModel", *, json: bool) -> None:
     terminal.out()
     _print_columns(model.schema)
     named = [repr(label) + " (the event)" * (label == event) for label in classes]
-    terminal.out(f"Classes: {summaries.some(named, 20)}.")
+    terminal.out(f"Classes: {some(named, 20)}.")
+    for line in summaries.decision_lines(model):
+        terminal.out(line)
     terminal.out()
     if model.assessment is None:
         terminal.out("It was saved without an estimate of its performance.")
@@ -100,6 +103,7 @@ def _columns(schema: "Schema") -> dict[str, Any]:
     features = sorted(schema.features, key=lambda feature: feature.position)
     return {
         "target": schema.target,
+        "missing_marks": schema.missing_marks,
         "features": [
             {"name": f.name, "kind": f.kind, "missing": f.missing}
             | ({"levels": f.levels} if f.levels else {})
@@ -127,4 +131,4 @@ def _values(feature: "Feature") -> str:
     if not feature.levels:
         return f"{feature.low:z.6g} to {feature.high:z.6g}"
     levels = [level if len(level) <= 20 else f"{level[:17]}..." for level in feature.levels]
-    return summaries.some(levels, 5) + ", rare levels pooled" * feature.pooled
+    return some(levels, 5) + ", rare levels pooled" * feature.pooled

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from evoforest.cli import options, summaries, terminal
 from evoforest.cli.outputs import check_outputs, write_rows
+from evoforest.tables.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,6 +42,9 @@ def predict(
 
     check_outputs({"--out": out}, [model, data, reading.labels])
     fitted = read_model(model)
+
+    for line in summaries.decision_lines(fitted):
+        terminal.note(line)
 
     def results(chunk: "Chunk") -> "pd.DataFrame":
         return predicted_rows(fitted, chunk.matrix, jobs)
@@ -84,12 +88,11 @@ def _stream(
     out: Path | None,
 ) -> None:
     from evoforest.studies.row_results import side_by_side
-    from evoforest.tables.cohort import Cohort
-    from evoforest.tables.reading import open_table
+    from evoforest.tables.cohort import open_cohort
 
-    with open_table(data, reading) as source:
-        chunks = Cohort(source, schema, rename or ()).checked_chunks(allow_shift=allow_shift)
+    with open_cohort(data, reading, schema, rename or ()) as cohort:
+        chunks = cohort.checked_chunks(allow_shift=allow_shift)
         frames = (side_by_side(chunk.identifiers, results(chunk)) for chunk in chunks)
         n_rows = write_rows(frames, out, "Rows")
     if out:
-        terminal.note(f"Wrote {summaries.counted(n_rows, 'row')} to {out}.")
+        terminal.note(f"Wrote {counted(n_rows, 'row')} to {out}.")

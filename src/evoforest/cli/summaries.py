@@ -6,21 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evoforest.cli import terminal
+from evoforest.tables.wording import counted, some
 
 if TYPE_CHECKING:
+    from evoforest.models.fitted import FittedModel
     from evoforest.tables.schema import Schema
     from evoforest.tables.training import Prepared
-
-
-def counted(count: int, noun: str) -> str:
-    """`1 row` or `1,000 rows`."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def some(items: list[str], at_most: int) -> str:
-    """The first few items, and how many more there are."""
-    more = f" and {len(items) - at_most:,} more" if len(items) > at_most else ""
-    return ", ".join(items[:at_most]) + more
 
 
 def features_phrase(schema: "Schema") -> str:
@@ -45,6 +36,18 @@ def left_out_lines(schema: "Schema") -> list[str]:
     for column in schema.ignored:
         names.setdefault(column.reason, []).append(repr(column.name))
     return [f"Left out {some(columns, 6)}: {reason}." for reason, columns in names.items()]
+
+
+def decision_lines(model: "FittedModel") -> list[str]:
+    """How the model decides, if not for the most probable class."""
+    weights = model.decision_weights
+    if (weights == weights[0]).all():
+        return []
+    if model.positive is None:
+        return ["The prediction favours some classes over the most probable, as --metric asked."]
+    threshold = weights[1 - model.positive] / weights.sum()
+    event = str(model.classes[model.positive])
+    return [f"The prediction is {event!r} if its probability is above {threshold:.3g}."]
 
 
 def print_assessment(summary: dict[str, Any]) -> None:

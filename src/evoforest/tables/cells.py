@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from evoforest.arrays import Bools, Floats, Ints
 from evoforest.errors import InputError
+from evoforest.tables.wording import counted
 
 SPREADSHEET_ERRORS = frozenset(
     {"#div/0!", "#n/a", "#name?", "#null!", "#num!", "#ref!", "#value!", "#spill!", "#calc!"}
@@ -65,11 +66,10 @@ class Numbers:
 
 def odd_cell_notes(name: str, n_limits: int, n_errors: int) -> list[str]:
     """What the user should know of a column's cells that were not plain numbers."""
-    counted = {
-        "detection limit(s); <x is read as x/2 and >x as 1% above x": n_limits,
-        "spreadsheet error(s), read as missing": n_errors,
-    }
-    return [f"Column {name!r} has {n:,} {what}." for what, n in counted.items() if n]
+    limits = f"{counted(n_limits, 'detection limit')}; <x is read as x/2, and >x as 1% above x"
+    errors = f"{counted(n_errors, 'spreadsheet error')}, read as missing"
+    found = ((limits, n_limits), (errors, n_errors))
+    return [f"Column {name!r} has {what}." for what, count in found if count]
 
 
 def cell_text(value: Any) -> str:
@@ -240,7 +240,7 @@ def unreadable_error(column: pd.Series, unreadable: Bools, *, training: bool) ->
     value = cell_text(column.iloc[first])
     message = (
         f"Column {str(column.name)!r} holds numbers, but data row {row_number(column, first)} has "
-        f"{value!r} ({int(unreadable.sum()):,} such cell(s)). Correct it, or use "
+        f"{value!r} ({counted(int(unreadable.sum()), 'such cell')}). Correct it, or use "
         f"--missing {value!r} to read it as missing"
     )
     if training:

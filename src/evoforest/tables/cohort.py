@@ -3,7 +3,8 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,16 @@ class LabelledCohort:
     identifiers: pd.DataFrame
 
 
+@contextmanager
+def open_cohort(
+    path: FilePath, options: ReadOptions, schema: Schema, rename: Sequence[str] = ()
+) -> Iterator["Cohort"]:
+    """Open a table and find the schema's columns in it. `rename` holds THEIRS=OURS pairs."""
+    options = replace(options, missing=(*options.missing, *schema.missing_marks))
+    with open_table(path, options) as source:
+        yield Cohort(source, replace(schema, missing_marks=()), rename)
+
+
 def read_cohort(
     path: FilePath,
     options: ReadOptions,
@@ -59,11 +70,9 @@ def read_cohort(
     rename: Sequence[str] = (),
 ) -> LabelledCohort:
     """Read labelled rows. The label and the groups are by default in the columns of training."""
-    with open_table(path, options) as source:
-        cohort = Cohort(source, schema, rename)
+    with open_cohort(path, options, schema, rename) as cohort:
         target = cohort.label_column(target)
-        chunk = cohort.chunk(read_whole(source))
-    cohort.log_odd_cells()
+        chunk = cohort.whole()
     if groups is None:
         in_training = [column.name for column in schema.ignored if column.role == "groups"]
         for name, at in zip(in_training, locate(in_training, cohort.names), strict=True):
@@ -84,11 +93,13 @@ def read_cohort(
 class Cohort:
     """An open table, matched to a schema."""
 
-    def __init__(self, source: Source, schema: Schema, rename: Sequence[str] = ()) -> None:
+    def __init__(self, source: Source, schema: Schema, rename: Sequence[str]) -> None:
         self._source, self._schema = source, schema
         self.names = _renamed(_own_names(source, schema), rename)
+        # A model that was fitted on an array calls its columns x0, x1 and so on.
+        by_name = schema.named or set(schema.input_names) <= set(self.names)
         try:
-            self._positions = schema.positions(self.names, by_name=schema.named or self._has_names)
+            self._positions = schema.positions(self.names, by_name=by_name)
         except InputError as error:
             if source.has_header:
                 raise
@@ -97,34 +108,34 @@ class Cohort:
         self._limits: Counter[str] = Counter()
         self._errors: Counter[str] = Counter()
 
-    @property
-    def _has_names(self) -> bool:
-        return set(self._schema.input_names) <= set(self.names)
-
     def checked_chunks(self, *, allow_shift: bool = False) -> Iterator[Chunk]:
         """Every row in order. After the last, shifted columns are logged or refused."""
         check, n_rows = ShiftCheck(self._schema), 0
         for table in self._source.chunks:
-            chunk = self.chunk(table, n_rows)
+            chunk = self._chunk(table, n_rows)
             check.add(chunk.X, chunk.matrix)
             yield chunk
             n_rows += table.num_rows
         if n_rows == 0:
             raise no_rows_error()
-        self.log_odd_cells()
+        self._log_odd_cells()
         for finding in check.conclude(allow=allow_shift):
             _log.warning("%s", finding)
 
-    def chunk(self, table: pa.Table, first_row: int = 0) -> Chunk:
-        """Read these rows of the source."""
+    def whole(self) -> Chunk:
+        """Every row at once, not checked for shift."""
+        chunk = self._chunk(read_whole(self._source), 0)
+        self._log_odd_cells()
+        return chunk
+
+    def _chunk(self, table: pa.Table, first_row: int) -> Chunk:
         cells = table.rename_columns(self.names)
         index = pd.RangeIndex(first_row, first_row + cells.num_rows)
         identifiers = {name: as_written(cells[name], name).array for name in self._identifiers}
         X = self._features(cells, index, identifiers)
         return Chunk(cells, pd.DataFrame(identifiers, index=index), X, self._schema.encode(X))
 
-    def log_odd_cells(self) -> None:
-        """Count for the user the cells so far that were not plain numbers."""
+    def _log_odd_cells(self) -> None:
         for name in self._limits:
             for note in odd_cell_notes(name, self._limits[name], self._errors[name]):
                 _log.info("%s", note)
@@ -147,8 +158,9 @@ class Cohort:
         self, cells: pa.Table, index: pd.RangeIndex, identifiers: dict[str, Any]
     ) -> pd.DataFrame:
         """The features, with what else the schema needs to find them and to group the rows."""
-        unused = dict.fromkeys(self._schema.input_names, np.full(len(index), np.nan))
-        columns = dict(identifiers) if self._schema.named else unused
+        columns = dict(identifiers)
+        if not self._schema.named:
+            columns = dict.fromkeys(self._schema.input_names, np.full(len(index), np.nan))
         used = cells.select(self._positions).columns
         plain = plain_columns(used, self._source.decimal)
         for feature, column, values in zip(self._schema.features, used, plain, strict=True):

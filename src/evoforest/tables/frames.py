@@ -12,6 +12,7 @@ import pandas as pd
 from evoforest.arrays import Floats
 from evoforest.errors import InputError
 from evoforest.tables.cells import folded
+from evoforest.tables.wording import some
 
 
 def is_frame(table: Any) -> bool:
@@ -101,5 +102,4 @@ def find_column(wanted: str, names: Sequence[str], option: str) -> str:
 
 def listed(values: Sequence[Any], at_most: int = 8) -> str:
     """The first few values, quoted, for a message."""
-    shown = ", ".join(repr(str(value)[:60]) for value in values[:at_most])
-    return shown + (f" and {len(values) - at_most:,} more" if len(values) > at_most else "")
+    return some([repr(str(value)[:60]) for value in values], at_most)

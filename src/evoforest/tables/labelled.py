@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 import pyarrow as pa
@@ -11,8 +11,9 @@ import pyarrow as pa
 from evoforest.errors import InputError
 from evoforest.files import FilePath
 from evoforest.tables.cells import read_levels
-from evoforest.tables.frames import find_column, name_key
+from evoforest.tables.frames import find_column, listed, name_key
 from evoforest.tables.identifiers import named_identifier
+from evoforest.tables.labels import LabelError
 from evoforest.tables.reading import open_table, read_whole
 from evoforest.tables.roles import infer_schema
 from evoforest.tables.schema import Ignored, Schema
@@ -21,6 +22,7 @@ from evoforest.tables.target import choose_target
 from evoforest.tables.training import Prepared, prepare
 from evoforest.tables.typed import as_labels, as_written, typed_frame
 
+_FEW_CLASSES = 10
 _log = logging.getLogger("evoforest")
 
 
@@ -37,10 +39,20 @@ class Labelled:
     """Every column but the label, as written and in the file's order."""
     set_aside: tuple[Ignored, ...]
     """Columns that the options keep out of `X`."""
+    missing_marks: tuple[str, ...]
+    label_is_guessed: bool
 
     def prepared(self, pos_label: str | None = None) -> Prepared:
         """The table as a learner will see it."""
-        return prepare(self.X, self.y, groups=self.groups, pos_label=pos_label)
+        try:
+            return prepare(self.X, self.y, groups=self.groups, pos_label=pos_label)
+        except LabelError as error:
+            if not self.label_is_guessed:
+                raise
+            sizes = self.X.iloc[:1000].nunique()
+            if len(candidates := sizes.index[(sizes > 1) & (sizes <= _FEW_CLASSES)]):
+                raise LabelError(f"{error} Few values are in {listed(candidates)}.") from None
+            raise LabelError(f"{error} If samples are in columns, use --transpose.") from None
 
     def unlabelled_schema(self) -> Schema:
         """Every column's role, if `y` turns out not to be a label."""
@@ -49,7 +61,8 @@ class Labelled:
 
     def in_file_order(self, schema: Schema) -> Schema:
         """A schema learnt from `X`, made to describe the file."""
-        return schema.arranged(self.written.column_names, self.set_aside)
+        arranged = schema.arranged(self.written.column_names, self.set_aside)
+        return replace(arranged, missing_marks=self.missing_marks)
 
     def identifiers(self, schema: Schema) -> pd.DataFrame:
         """The columns that say whose each row is."""
@@ -74,13 +87,15 @@ def read_labelled(
             f"{path} has one column only, but features and a label are needed. "
             "If its separator was not recognised, name it with --sep."
         )
-    ignored = [find_column(name, names, "--ignore") for name in ignore]
-    categories = [find_column(name, names, "--nominal") for name in nominal]
+    ignored = _find_columns(ignore, names, "--ignore")
+    categories = _find_columns(nominal, names, "--nominal")
     groups = None if groups is None else find_column(groups, names, "--groups")
+    label_is_guessed = target is None
     if target is None:
         empty = {n for n, c in zip(names, table.columns, strict=True) if c.null_count == len(c)}
         filled = (name for name in source.from_labels or names if name not in empty)
-        target, why = choose_target([n for n in filled if n not in (*ignored, groups)] or names)
+        candidates = [name for name in filled if name not in (*ignored, groups)] or names
+        target, why = choose_target(candidates, of_samples=bool(source.from_labels))
         _log.info("The label is %r (%s); --target chooses another.", target, why)
     else:
         target = find_column(target, names, "--target")
@@ -93,11 +108,11 @@ def read_labelled(
     aside = {
         name: Ignored(name, 0, "excluded", "in the labels file") for name in source.from_labels
     }
-    aside |= {name: Ignored(name, 0, "excluded", "--ignore") for name in ignored}
+    aside |= {name: Ignored(name, 0, "excluded", "named by --ignore") for name in ignored}
     # An identifier is left out anyway, and must be seen for a patient's rows to stay together.
     aside = {n: c for n, c in aside.items() if n != target and not _identifies(table, n)}
     if groups is not None:
-        aside[groups] = Ignored(groups, 0, "groups", "--groups")
+        aside[groups] = Ignored(groups, 0, "groups", "named by --groups")
     kept = sorted((name for name in table.column_names if name not in aside), key=_natural_order)
     return Labelled(
         typed_frame(table.select(kept), source, categories),
@@ -105,7 +120,15 @@ def read_labelled(
         None if groups is None else as_written(table[groups], groups),
         table,
         tuple(aside.values()),
+        tuple(options.missing),
+        label_is_guessed,
     )
+
+
+def _find_columns(wanted: Sequence[str], names: list[str], option: str) -> list[str]:
+    """An option may be repeated, or list columns with commas between them."""
+    parts = (part for text in wanted for part in ([text] if text in names else text.split(",")))
+    return [find_column(part.strip(), names, option) for part in parts]
 
 
 def _identifies(table: pa.Table, name: str) -> bool:

@@ -18,6 +18,7 @@ from evoforest.tables.cells import (
 )
 from evoforest.tables.frames import listed
 from evoforest.tables.limits import MAX_CLASSES
+from evoforest.tables.wording import counted
 
 _NO_AND_YES = (
     ("0", "1"),
@@ -122,7 +123,9 @@ def _spellings(counts: dict[str, int], notes: list[str]) -> dict[str, str]:
         meant[text] = first if typo or same else text
         if typo or same:
             how = "as" if same else "as a typo for"
-            notes.append(f"Label {text!r} ({counts[text]:,} row(s)) is read {how} {first!r}.")
+            notes.append(
+                f"Label {text!r} ({counted(counts[text], 'row')}) is read {how} {first!r}."
+            )
         elif first != text and len(counts) <= MAX_CLASSES:
             notes.append(f"Labels {first!r} and {text!r} look alike but are kept as two classes.")
     return meant
@@ -152,9 +155,9 @@ def check_classes(classes: Array, n_rows: int) -> None:
     # Grades such as 0, 0.5, 1 are classes; scikit-learn's convention refuses them only as floats.
     if fractional and (classes.dtype.kind == "f" or len(classes) > min(10, n_rows / 3)):
         raise LabelError(
-            f"Unknown label type: continuous. The label has {len(classes):,} distinct values, such "
-            f"as {listed(list(classes), 3)}. evoforest predicts classes: choose another --target, "
-            "cut this one into classes, or pass grades as text."
+            f"The label is continuous, with {len(classes):,} distinct values such as "
+            f"{listed(list(classes[:3]))}. evoforest predicts classes: choose another --target, or "
+            "cut this one into classes." + " Pass grades as text." * (len(classes) <= 10)
         )
     if len(classes) > min(MAX_CLASSES, max(20, n_rows / 3)):
         raise LabelError(

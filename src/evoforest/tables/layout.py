@@ -13,6 +13,7 @@ from evoforest.tables.cells import MISSING_NUMBERS, decimal_marks, looks_numeric
 from evoforest.tables.limits import MAX_COLUMNS, check_limit
 from evoforest.tables.source import ReadOptions, Row, Source
 from evoforest.tables.target import names_label
+from evoforest.tables.wording import counted
 
 _SAMPLE_ROWS = 200
 _COMMENT = re.compile(r"[#!](?!\d|N/A)")
@@ -62,7 +63,7 @@ def find_layout(rows: Iterator[Row], options: ReadOptions) -> Layout:
     numeric = [at for at in range(min(width, _SAMPLE_COLUMNS)) if _mostly_numbers(body, at)]
 
     start = 0 if options.skip_rows else _count_titles(sample, body, numeric)
-    notes = [f"Lines above line {head[start][0]} are skipped as a title."] if start else []
+    notes = [f"The table starts on line {head[start][0]}, below a title."] if start else []
     first, rest = sample[start], sample[start + 1 :]
     has_header = _is_header(first, rest, numeric) if options.header is None else options.header
     if has_header:
@@ -135,9 +136,15 @@ def _is_header(first: list[str], rest: list[list[str]], numeric: list[int]) -> b
     new_label = any(map(names_label, first)) and not any(
         names_label(cell) and cell in seen for cell, seen in zip(first, below, strict=False)
     )
-    if new_label or (rising and (n_words or (len(numbers) >= 10 and any(map(_is_word, first))))):
+    new_word = any(
+        _is_word(cell) and cell not in seen and len(seen) <= len(rest) / 5
+        for cell, seen in zip(first, below, strict=False)
+    )
+    if new_label or (
+        rising and len(numbers) >= (5 if n_words else 10) and any(map(_is_word, first))
+    ):
         return True
-    if n_words:
+    if n_words or (rising and new_word):
         raise InputError(
             "The first row mixes names and numbers, so it may be a header or data. "
             "Say which with --header or --no-header."
@@ -163,6 +170,6 @@ def _names(header: list[str], body: list[list[str]], line: int) -> list[str]:
 def ragged_error(line: int, n_cells: int, width: int) -> InputError:
     """A row with too few or too many cells cannot be read: its values might be shifted."""
     return InputError(
-        f"Line {line} has {n_cells} field(s), but the table has {width} columns. Correct or delete "
-        "that line; or, if the file was misjudged, use --sep or --skip-rows."
+        f"Line {line} has {counted(n_cells, 'field')}, but the table has {width}. Correct or "
+        "delete that line; or, if the file was misjudged, use --sep or --skip-rows."
     )

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pyarrow as pa
 
 from evoforest.errors import InputError
-from evoforest.tables.cells import normal_form
+from evoforest.tables.cells import MISSING_NUMBERS, looks_numeric, normal_form
 from evoforest.tables.frames import listed
 from evoforest.tables.identifiers import named_identifier
 from evoforest.tables.limits import check_shape
@@ -29,15 +29,26 @@ def transpose(table: pa.Table, source: Source) -> Source:
     notes = list(source.notes)
     if repeated := [name for name, count in seen.items() if count > 1]:
         notes.append(f"Repeated feature names are numbered in file order: {listed(repeated, 3)}.")
+    samples = dict(zip(table.column_names[1:], table.columns[1:], strict=True))
+    wordy = [name for name, cells in samples.items() if _holds_words(cells)]
+    if 0 < len(wordy) < len(samples) / 2:
+        samples = {name: cells for name, cells in samples.items() if name not in wordy}
+        notes.append(f"Left out {listed(wordy)}: text about the features, not a sample.")
     pieces = [
         piece
-        for sample, cells in zip(table.column_names[1:], table.columns[1:], strict=True)
+        for sample, cells in samples.items()
         for piece in (pa.array([sample], pa.large_string()), *cells.cast(pa.large_string()).chunks)
     ]
     if not pieces:
         raise InputError("--transpose needs a column of feature names and a column per sample.")
     turned = grid_table(pa.concat_arrays(pieces), names)
     return Source(names, iter([turned]), source.decimal, notes=notes)
+
+
+def _holds_words(cells: pa.ChunkedArray) -> bool:
+    texts = [text or "" for text in _texts(cells.drop_null()[:20])]
+    words = [text for text in texts if text.lower() not in MISSING_NUMBERS]
+    return len(words) > 0 and not any(map(looks_numeric, words))
 
 
 def join_labels(table: pa.Table, source: Source, labels: pa.Table) -> Source:
@@ -53,7 +64,7 @@ def join_labels(table: pa.Table, source: Source, labels: pa.Table) -> Source:
         )
     counts = Counter(name for name in theirs[their_key] if name is not None)
     if repeated := [name for name, count in counts.items() if count > 1]:
-        raise InputError(f"--labels: {listed(repeated)} appear(s) more than once. Keep one each.")
+        raise InputError(f"--labels: more than one row is for {listed(repeated)}. Keep one.")
     row_of = {name: row for row, name in enumerate(theirs[their_key]) if name is not None}
     added = labels.drop_columns(their_key).take([row_of.get(name or "") for name in ours[key]])
     if added.num_columns == 0:

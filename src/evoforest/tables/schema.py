@@ -11,7 +11,14 @@ import pandas as pd
 
 from evoforest.arrays import Floats, Ints
 from evoforest.errors import InputError
-from evoforest.tables.cells import folded, level_key, read_levels, read_numbers, unreadable_error
+from evoforest.tables.cells import (
+    folded,
+    level_key,
+    parse_number,
+    read_levels,
+    read_numbers,
+    unreadable_error,
+)
 from evoforest.tables.frames import (
     as_frame,
     check_finite,
@@ -24,6 +31,7 @@ from evoforest.tables.frames import (
 )
 from evoforest.tables.identifiers import may_name_identifier
 from evoforest.tables.limits import MAX_COLUMNS, MAX_LEVELS
+from evoforest.tables.wording import counted
 
 MISSING, UNSEEN = -1, -2
 
@@ -102,6 +110,8 @@ class Schema:
     named: bool = True
     """Whether training columns had names. If not, frames too are matched by position."""
     target: str | None = None
+    missing_marks: tuple[str, ...] = ()
+    """What `--missing` named in training, such as -999. It means missing in new rows too."""
 
     @property
     def n_inputs(self) -> int:
@@ -143,7 +153,7 @@ class Schema:
     @cached_property
     def _array_columns(self) -> Ints | slice | None:
         """What to take from a numeric array, when taking is all the encoding there is."""
-        if not self.features or any(feature.kind == "nominal" for feature in self.features):
+        if not self.features or self.missing_marks or any(f.levels for f in self.features):
             return None
         positions = [feature.position for feature in self.features]
         return slice(None) if positions == list(range(self.n_inputs)) else np.array(positions)
@@ -168,6 +178,9 @@ class Schema:
 
     def _located(self, X: Any) -> tuple[pd.DataFrame, list[int]]:
         frame = as_frame(X)
+        if self.missing_marks:
+            numbers = [n for n in map(parse_number, self.missing_marks) if n is not None]
+            frame = frame.mask(frame.isin([*self.missing_marks, *numbers]))
         return frame, self.positions(column_names(frame), by_name=self.named and is_frame(X))
 
     def positions(self, names: Sequence[str], *, by_name: bool) -> list[int]:
@@ -178,9 +191,12 @@ class Schema:
         wanted = [feature.name for feature in self.features]
         positions = locate(wanted, names)
         if absent := [name for name, at in zip(wanted, positions, strict=True) if at is None]:
+            known = {*positions, *locate([*self.input_names, self.target or ""], names)}
+            unknown = [name for at, name in enumerate(names) if at not in known]
+            hint = f" It has {listed(unknown, 5)}; --rename THEIRS=OURS maps a name."
             raise InputError(
-                f"The table lacks column(s) that the model needs: {listed(absent)}. If they go by "
-                "other names, rename them (--rename THEIRS=OURS)."
+                f"The table lacks {counted(len(absent), 'column')} that the model needs: "
+                f"{listed(absent)}." + hint * bool(unknown)
             )
         return [at for at in positions if at is not None]
 
@@ -232,6 +248,7 @@ class Schema:
             "ignored": [dict(vars(column)) for column in self.ignored],
             "named": self.named,
             "target": self.target,
+            "missing_marks": list(self.missing_marks),
         }
 
     @classmethod
@@ -244,7 +261,9 @@ class Schema:
         for feature in features:
             _require(feature.kind == ("nominal" if feature.levels else "number"))
             _require(len(set(feature.levels)) == len(feature.levels) <= MAX_LEVELS)
-        schema = cls(features, ignored, data["named"], data["target"])
+        schema = cls(
+            features, ignored, data["named"], data["target"], _texts(data["missing_marks"])
+        )
         positions = [f.position for f in features] + [column.position for column in ignored]
         _require(sorted(positions) == list(range(schema.n_inputs)))
         _require(0 < len(set(schema.input_names)) == schema.n_inputs)
@@ -263,13 +282,17 @@ def _records(record: type[_Record], items: Any) -> tuple[_Record, ...]:
         values = dict(item)
         for name, value in item.items():
             if name == "levels":
-                _require(isinstance(value, list) and all(isinstance(v, str) for v in value))
-                values[name] = tuple(value)
+                values[name] = _texts(value)
             else:
                 _require(type(value) is (types[name] if isinstance(types[name], type) else str))
                 _require(not isinstance(value, float) or math.isfinite(value))
         records.append(record(**values))
     return tuple(records)
+
+
+def _texts(items: Any) -> tuple[str, ...]:
+    _require(isinstance(items, list) and all(isinstance(item, str) for item in items))
+    return tuple(items)
 
 
 def _require(condition: bool) -> None:

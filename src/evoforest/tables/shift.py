@@ -10,10 +10,13 @@ from evoforest.errors import InputError
 from evoforest.tables.cells import cell_text
 from evoforest.tables.frames import listed
 from evoforest.tables.schema import MISSING, UNSEEN, Schema
+from evoforest.tables.wording import counted
 
 _ENOUGH = 10
 """Fewer cells may be unusual patients, not a changed column, and are never refused."""
 _MOST_NAMED = 12
+_FAR = 3
+"""A single value is worth naming if it lies this many ranges outside the training range."""
 
 
 class ShiftCheck:
@@ -32,7 +35,7 @@ class ShiftCheck:
         values = matrix[:, self._schema.starts]
         with np.errstate(all="ignore"):
             scores = np.clip(np.nan_to_num((values - self._mean) / self._spread), -1e6, 1e6)
-            reach = self._high - self._low
+            reach = _FAR * (self._high - self._low)
             far = (values < self._low - reach) | (values > self._high + reach)
         present, outside = ~np.isnan(values), (values < self._low) | (values > self._high)
         nominal = [at for at, feature in enumerate(self._schema.features) if feature.levels]
@@ -84,17 +87,17 @@ class ShiftCheck:
     def _moved(self, at: int) -> str | None:
         feature = self._schema.features[at]
         n, n_outside, n_far, total, squares = self._totals[:, at].tolist()
-        if n_far or (n >= _ENOUGH and n_outside > n / 4 + n**0.5):
-            return (
-                f"has shifted: {n_outside:,.0f} of {n:,.0f} values lie outside the training range, "
-                f"{feature.low:.6g} to {feature.high:.6g}"
-            )
+        span = f"the training range, {feature.low:z.6g} to {feature.high:z.6g}"
+        if n >= _ENOUGH and n_outside > n / 4 + n**0.5:
+            return f"has shifted: {n_outside:,.0f} of {n:,.0f} values lie outside {span}"
+        if n_far:
+            return f"has {counted(int(n_far), 'value')} far outside {span}"
         if n < _ENOUGH or feature.spread == 0:
             return None
         mean = total / n
         spread = max(0.0, squares / n - mean**2) ** 0.5
         # Smaller units can leave skewed values inside the range, but squeezed into one end.
-        squeezed = n >= 30 and 1e-6 < spread < 0.15 and abs(mean) > 0.4
+        squeezed = n >= 30 and 1e-6 < spread < 0.25 and abs(mean) > 0.4
         if squeezed or abs(mean) > 1 + 3 / n**0.5:
             now = feature.mean + mean * feature.spread
             return f"has shifted: its mean is {now:.3g}, against {feature.mean:.3g} in training"
@@ -109,5 +112,5 @@ def check_shift(schema: Schema, X: Any, *, allow: bool = False) -> list[str]:
 
 
 def _first(sentences: list[str], count: int) -> list[str]:
-    more = [f"The same goes for {len(sentences) - count:,} more column(s)."]
+    more = [f"The same goes for {counted(len(sentences) - count, 'more column')}."]
     return sentences if len(sentences) <= count else sentences[:count] + more

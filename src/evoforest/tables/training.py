@@ -24,6 +24,7 @@ from evoforest.tables.labels import (
 from evoforest.tables.limits import check_shape
 from evoforest.tables.roles import infer_schema
 from evoforest.tables.schema import Schema
+from evoforest.tables.wording import counted
 
 _log = logging.getLogger("evoforest")
 
@@ -137,7 +138,7 @@ def _present_rows(
     if len(rows) < len(codes):
         X = X.iloc[rows] if is_frame(X) else X[rows]
     n_unlabelled = int((codes < 0).sum())
-    notes = [f"{n_unlabelled:,} row(s) have no label and are left out."] if n_unlabelled else []
+    notes = [f"Left out {counted(n_unlabelled, 'row')} without a label."] if n_unlabelled else []
     return X, rows, weights[rows], groups, notes
 
 

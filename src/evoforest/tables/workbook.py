@@ -2,6 +2,7 @@
 
 import zipfile
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import IO
 
@@ -47,13 +48,14 @@ def _text(cell: object, decimal: str) -> str:
 
 def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
     names = workbook.sheet_names
+    load = partial(workbook.get_sheet_by_name, load_merged_cells=False)
     if wanted is not None:
         if wanted in names:
-            return workbook.get_sheet_by_name(wanted)
+            return load(wanted)
         if wanted.isdecimal() and int(wanted) < len(names):
-            return workbook.get_sheet_by_index(int(wanted))
+            return load(names[int(wanted)])
         raise InputError(f"--sheet: there is no sheet {wanted!r}. The sheets are {listed(names)}.")
-    sheets = [workbook.get_sheet_by_name(name) for name in names]
+    sheets = list(map(load, names))
     tables = [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1]
     if len(tables) > 1:
         raise InputError(

@@ -1,0 +1,294 @@
+import csv
+import gzip
+import io
+import logging
+import sys
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from clinic import clinic
+
+from evoforest import InputError, read_table
+from evoforest.tables import limits, reading, source, workbook
+
+TABLE = clinic(250)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def write_and_read(content, **options):
+        path = tmp_path / "table"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(path, **options)
+
+    return write_and_read
+
+
+def text(**options):
+    return TABLE.to_csv(index=False, **options)
+
+
+def excel(frame, **options):
+    file = io.BytesIO()
+    frame.to_excel(file, index=False, **options)
+    return file.getvalue()
+
+
+def cells(frame):
+    return frame.astype(object).where(frame.notna(), None).to_dict("list")
+
+
+SAVINGS = {
+    "plain": text,
+    "tabs": lambda: text(sep="\t"),
+    "pipes": lambda: text(sep="|"),
+    "spaces": lambda: text(sep=" ", na_rep="NA"),
+    "decimal commas": lambda: text(sep=";", decimal=","),
+    "quoted decimal commas": lambda: text(decimal=","),
+    "windows line ends": lambda: text(lineterminator="\r\n"),
+    "mac line ends": lambda: text(lineterminator="\r"),
+    "no last line end": lambda: text().rstrip(),
+    "all quoted": lambda: text(quoting=csv.QUOTE_ALL),
+    "single quotes": lambda: text(quoting=csv.QUOTE_NONNUMERIC, quotechar="'"),
+    "spaces after commas": lambda: text(quoting=csv.QUOTE_ALL).replace('","', '", "'),
+    "padded": lambda: text().replace(",", " , "),
+    "trailing separators": lambda: text(lineterminator=";\n", sep=";").replace(";\n", "\n", 1),
+    "title": lambda: "Relapse study, 2024\n\n" + text(),
+    "padded title": lambda: "Relapse study,,,,,,\n,,,,,,\n" + text(),
+    "separator hint": lambda: "sep=;\n" + text(sep=";"),
+    "comments": lambda: "# made by a script\n# version 2\n" + text() + "# the end\n",
+    "empty lines": lambda: text(lineterminator="\n\n"),
+    "empty rows": lambda: text() + ",,,,,,\n" * 3,
+    "other missing marks": lambda: text(na_rep="N/A"),
+    "byte-order mark": lambda: text().encode("utf-8-sig"),
+    "utf-16": lambda: text(sep="\t").encode("utf-16"),
+    "cp1252": lambda: text().encode("cp1252"),
+    "gzip": lambda: gzip.compress(text().encode()),
+    "xlsx": lambda: excel(TABLE),
+    "xlsx off the corner": lambda: excel(TABLE, startrow=2, startcol=1),
+    "parquet": TABLE.to_parquet,
+}
+
+
+@pytest.mark.parametrize("saving", SAVINGS)
+def test_every_saving_of_a_table_reads_the_same(read, saving):
+    assert cells(read(SAVINGS[saving]())) == cells(TABLE)
+
+
+def test_standard_input(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(text().encode()))))
+    assert cells(read_table("-")) == cells(TABLE)
+
+
+def test_headerless_aligned_columns_are_numbered(read):
+    frame = read("AAT_ECOLI   0.49  0.29   cp\nACEA_ECOLI  0.07  0.40   im\nB  0.5\t0.1 cp\n")
+    assert list(frame) == ["0", "1", "2", "3"]
+    assert frame["2"].tolist() == [0.29, 0.4, 0.1]
+
+
+def test_doubled_tabs_align_but_a_row_of_the_right_length_has_a_gap(read):
+    frame = read("1.5\t2\t3\n4.5\t\t5\t6\n7.5\t\t9\n1.5\t2\t3\n1.5\t2\t3\n")
+    assert cells(frame)["1"] == [2, 5, None, 2, 2]
+
+
+def test_a_separator_after_each_headerless_row_is_no_column(read):
+    assert read("1.5,2,a,\n" * 12).shape == (12, 3)
+
+
+def test_r_row_names_have_no_header_cell(read):
+    frame = read('"a" "b"\n"r1" 1 2.5\n"r2" 3 4.5\n"r3" 5 6.5\n')
+    assert list(frame) == ["Unnamed: 0", "a", "b"]
+    assert frame["a"].tolist() == [1, 3, 5]
+
+
+def test_wavelengths_can_name_columns(read):
+    assert list(read("400,410,420,class\n0.1,0.3,0.2,a\n0.4,0.2,0.1,b\n"))[0] == "400"
+
+
+def test_codes_keep_their_digits(read):
+    frame = read("id,long,n\n007,12345678901234567891,1\n7,12345678901234567892,2\n")
+    assert frame["id"].tolist() == ["007", "7"]
+    assert frame["long"].nunique() == 2
+    assert frame["n"].dtype == np.int64
+
+
+def test_options_settle_what_is_ambiguous(read):
+    mixed = "1.5,abc,3,4\n2.5,1,3,4\n2.5,2,3,4\n2.5,3,3,4\n"
+    with pytest.raises(InputError, match="--header or --no-header"):
+        read(mixed)
+    assert len(read(mixed, header=True)) == 3
+    assert len(read(mixed, header=False)) == 4
+    with pytest.raises(InputError, match="--header or --no-header"):
+        read("7,14,21,response\n" + "1.5,0.5,2,a\n2.5,1,0,b\n" * 10)
+    points = "cells;class\n1.234;a\n987;b\n"
+    with pytest.raises(InputError, match=r"Line 2 holds '1\.234'.*--decimal"):
+        read(points)
+    assert read(points, decimal=",")["cells"].tolist() == [1234, 987]
+    assert read(points, decimal=".")["cells"].tolist() == [1.234, 987]
+    assert list(read("a:b\n1:2\n", sep=":")) == ["a", "b"]
+    assert list(read("x,y\na,b\n1,2\n", skip_rows=1)) == ["a", "b"]
+    assert read("a,b\n-999.00,1\n2.5,1\n", missing=["-999"])["a"].isna().tolist() == [True, False]
+
+
+def test_one_column_tells_what_a_comma_means_in_another(read):
+    assert read('a,b\n"1,500",0.25\n"2,500",0.5\n')["a"].tolist() == [1500, 2500]
+    assert read("a;b\n1,500;0,25\n2,500;0,5\n")["a"].tolist() == [1.5, 2.5]
+
+
+@pytest.mark.parametrize("line", [5, 240])
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda row: row + ",surplus", "has 8 fields"),
+        (lambda row: row.partition(",")[2], "has 6 fields"),
+        (lambda row: "#12," + row, "has 8 fields"),
+        (lambda row: '"' + row, "cannot be read: a quotation mark"),
+    ],
+)
+def test_a_damaged_row_is_refused_by_line(read, line, damage, message):
+    lines = text().splitlines()
+    lines[line - 1] = damage(lines[line - 1])
+    with pytest.raises(InputError, match=f"Line {line} {message}"):
+        read("\n".join(lines))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_blocks_read_alike_whichever_parser_takes_them(read, monkeypatch, seed):
+    monkeypatch.setattr(source, "_CHUNK_CELLS", 1)
+    random = np.random.default_rng(seed)
+    odd = ["two\nlines", 'a "quote"', "a, comma", "5'10\"", "é"]
+    words = [random.choice(odd) if random.random() < 0.003 else "word" for _ in range(1500)]
+    words[455] = odd[0]  # It runs past the end of the first block.
+    frame = pd.DataFrame({"n": np.arange(1500), "x": random.normal(size=1500), "text": words})
+    content = frame.to_csv(index=False)
+    assert cells(read(content)) == cells(frame)
+    with pytest.raises(InputError, match=f"Line {content.count(chr(10)) + 1} has 2 fields"):
+        read(content + "1,2\n")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "holds no table"),
+        ("a,b,class\n", "no data rows"),
+        ("a,a,b\n1,2,3\n", "More than one column is called 'a'"),
+        (bytes(range(256)) * 4, "not a table"),
+        (gzip.compress(text().encode())[:-200], "Cannot read"),
+        (TABLE.to_parquet()[:-50], "Cannot read"),
+        (b"PK\x03\x04" + bytes(100), "not a readable workbook"),
+    ],
+    ids=range(7),
+)
+def test_unreadable_files_name_the_cause(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+def test_a_late_change_of_encoding_names_the_option(read):
+    content = ("a,b\n" + "1,word\n" * 200_000 + "2,Zürich\n").encode("cp1252")
+    with pytest.raises(InputError, match="--encoding"):
+        read(content)
+    assert read(content, encoding="cp1252")["b"].iloc[-1] == "Zürich"
+
+
+def test_sheets(read):
+    book = openpyxl.Workbook()
+    for name in "first", "second":
+        sheet = book.create_sheet(name)
+        for row in ["x", name], [1.5, "1.234,5"], [2, 0.125]:
+            sheet.append(row)
+    book.save(file := io.BytesIO())
+    with pytest.raises(InputError, match=r"'first', 'second'.*--sheet"):
+        read(file.getvalue())
+    with pytest.raises(InputError, match="no sheet 'third'"):
+        read(file.getvalue(), sheet="third")
+    assert cells(read(file.getvalue(), sheet="second")) == {
+        "x": [1.5, 2],
+        "second": [1234.5, 0.125],
+    }
+    assert list(read(file.getvalue(), sheet=1)) == ["x", "first"]
+
+
+ARFF = """% A comment
+@RELATION study
+@ATTRIBUTE 'blood pressure'\tREAL
+@attribute grade {1,2,3}
+@attribute count integer [0, 9]
+@attribute class {'not ill', ill}
+@DATA
+"""
+
+
+def test_arff_dense_and_sparse(read):
+    frame = read(ARFF + "1.5, 2,\t3.0,'not ill'\n?,1,,4,ill,\n% more\n{0 2.5, 3 ill}\n{}\n")
+    assert cells(frame) == {
+        "blood pressure": [1.5, None, 2.5, 0],
+        "grade": ["2", "1", "1", "1"],
+        "count": [3, 4, 0, 0],
+        "class": ["not ill", "ill", "ill", "not ill"],
+    }
+    assert frame["grade"].dtype == "category"
+
+
+@pytest.mark.parametrize("row", ["1,2,3", "1,2,3,ill,5", "{9 1}", "{0 1}, {5}"])
+def test_arff_rows_that_do_not_fit_are_refused_by_line(read, row):
+    with pytest.raises(InputError, match="Line 8"):
+        read(ARFF + row)
+
+
+GENES = "gene\tabout\tS1\tS2\tS3\nTP53\ta protein\t1.5\t2.5\t3.5\nEGFR\tanother\t4\t5\t6\nTP53\tx\t7\t8\t9\n"
+
+
+def test_expression_matrix_joins_labels_by_name(read, tmp_path, caplog):
+    (labels := tmp_path / "labels.csv").write_text("sample,class\nS3,c\nS9,z\nS1,a\n")
+    geo = '!Series_title\t"A study"\n' * 300 + GENES + "!series_matrix_table_end\n"
+    with caplog.at_level(logging.INFO, "evoforest"):
+        frame = read(geo, transpose=True, labels=labels)
+    assert cells(frame) == {
+        "sample_id": ["S1", "S2", "S3"],
+        "TP53": [1.5, 2.5, 3.5],
+        "EGFR": [4, 5, 6],
+        "TP53 (2)": [7, 8, 9],
+        "class": ["a", None, "c"],
+    }
+    assert "2 of 3 samples match" in caplog.text
+    assert "Left out 'about'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ("class\na\nb\nc\n", "never joined by position"),
+        ("sample,class\nS1,a\nS2,b\nS3,a\nS1,b\n", "more than one row is for 'S1'"),
+        ("sample\nS1\nS2\n", "no column of labels"),
+        ("sample,EGFR\nS1,a\nS2,b\n", "both files have"),
+    ],
+)
+def test_labels_that_cannot_be_joined(read, tmp_path, labels, message):
+    (path := tmp_path / "labels.csv").write_text(labels)
+    with pytest.raises(InputError, match=message):
+        read(GENES, transpose=True, labels=path)
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "what"),
+    [
+        (limits, "MAX_ROWS", "rows"),
+        (limits, "MAX_COLUMNS", "columns"),
+        (limits, "MAX_CELLS", "cells"),
+        (reading, "MAX_TABLE_BYTES", "bytes"),
+        (workbook, "MAX_WORKBOOK_BYTES", "bytes"),
+    ],
+)
+def test_limits(read, monkeypatch, module, limit, what):
+    monkeypatch.setattr(module, limit, 5)
+    with pytest.raises(InputError, match=f"more than 5 {what}"):
+        read(excel(TABLE.head(20)))
+
+
+@pytest.mark.parametrize("line", ["1," * 300_000, "x" * 20_000_000], ids=["columns", "bytes"])
+def test_a_huge_line_is_refused_at_the_real_limits(read, line):
+    with pytest.raises(InputError, match="limit"):
+        read(gzip.compress((line + "\n").encode() * 2, 1))
