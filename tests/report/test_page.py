@@ -124,6 +124,7 @@ def test_the_sections_come_in_order_and_users_text_stays_text(drawn):
     assert f"Predicting {MARKUP}" in text
     assert "Actually =1+1 $x^2$" in text
     assert "Actually _well" in text
+    assert not re.search(r"[a-z\]]\.[A-Z]", text), "Two sentences run together."
 
 
 def test_a_cohorts_report_warns_of_shift_and_claims_no_cross_validation(drawn):

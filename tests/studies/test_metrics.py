@@ -45,7 +45,7 @@ def test_weighted_scores_equal_scikit_learns(n_rows, n_classes):
         "brier": np.average(np.square(truth - risks).sum(axis=1), weights=weights),
         "log_loss": metrics.log_loss(labels, probabilities, **weighted),
     }
-    estimates = scores.estimates(1.0)
+    estimates = scores.estimates(cross_validated=False)
     assert {name: estimates[name].value for name in expected} == pytest.approx(expected)
     assert all(e.low < e.value < e.high for e in estimates.values())
     tables = metrics.multilabel_confusion_matrix(labels, decisions, **weighted)
@@ -58,7 +58,9 @@ def test_weighted_scores_equal_scikit_learns(n_rows, n_classes):
 def test_calibration_is_a_logistic_fit_on_the_log_odds():
     labels, probabilities = forecasts(np.random.default_rng(0), 500, 2)
     log_odds = 1.5 * logit(probabilities[:, 1]).clip(-5, 5) + 0.7
-    estimates = scored(labels, expit(np.column_stack([-log_odds, log_odds]))).estimates(1.0)
+    estimates = scored(labels, expit(np.column_stack([-log_odds, log_odds]))).estimates(
+        cross_validated=False
+    )
     slope = LogisticRegression(C=1e9, tol=1e-9).fit(log_odds[:, None], labels).coef_.item()
     intercept = brentq(lambda shift: (labels - expit(log_odds + shift)).sum(), -5, 5)
     assert estimates["calibration_slope"].value == pytest.approx(slope, abs=1e-4)
@@ -68,7 +70,7 @@ def test_calibration_is_a_logistic_fit_on_the_log_odds():
 
 def test_perfect_predictions_keep_a_wide_interval_and_have_no_slope():
     labels = np.arange(30) % 2
-    estimates = scored(labels, np.eye(2)[labels]).estimates(1.0)
+    estimates = scored(labels, np.eye(2)[labels]).estimates(cross_validated=False)
     # Wilson's interval for 30 of 30.
     assert estimates["accuracy"] == pytest.approx((1.0, 0.886, 1.0), abs=0.005)
     assert estimates["roc_auc"].low < 0.95
@@ -78,8 +80,10 @@ def test_perfect_predictions_keep_a_wide_interval_and_have_no_slope():
 def test_repeating_each_patients_row_does_not_narrow_an_interval():
     labels, probabilities = forecasts(np.random.default_rng(1), 80, 2)
     groups = np.repeat(np.arange(80), 5)
-    once = scored(labels, probabilities).estimates(1.0)
-    repeated = scored(labels[groups], probabilities[groups], groups=groups).estimates(1.0)
+    once = scored(labels, probabilities).estimates(cross_validated=False)
+    repeated = scored(labels[groups], probabilities[groups], groups=groups).estimates(
+        cross_validated=False
+    )
     for name, estimate in once.items():
         assert repeated[name] == pytest.approx(estimate)
 
@@ -88,11 +92,11 @@ def test_repeating_each_patients_row_does_not_narrow_an_interval():
 def test_intervals_of_fixed_predictions_cover_the_population_value(n_rows):
     random = np.random.default_rng(n_rows)
     labels, probabilities = forecasts(random, 50_000, 2)
-    truth = scored(labels, probabilities).estimates(1.0)
+    truth = scored(labels, probabilities).estimates(cross_validated=False)
     hits = []
     for _ in range(100):
         rows = random.integers(len(labels), size=n_rows)
-        estimates = scored(labels[rows], probabilities[rows]).estimates(1.0)
+        estimates = scored(labels[rows], probabilities[rows]).estimates(cross_validated=False)
         hits.append([e.low <= truth[name].value <= e.high for name, e in estimates.items()])
     coverage = np.mean(hits, axis=0)
     assert coverage.min() >= 0.88

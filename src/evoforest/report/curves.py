@@ -108,7 +108,9 @@ def calibration_points(outcomes: Outcomes, probabilities: Floats) -> Floats:
     points = []
     for rows in (band == index for index in np.unique(band)):
         draws = resampling.total(happened & rows) / resampling.total(rows)
-        observed = Statistic(draws, resampling.effective_groups(rows)).estimate()
+        observed = Statistic(draws, resampling.effective_groups(rows)).estimate(
+            cross_validated=False
+        )
         points.append([np.average(risks[rows], weights=outcomes.weights[rows]), *observed])
     return np.array(points)
 

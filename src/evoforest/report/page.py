@@ -23,7 +23,7 @@ from evoforest.studies import verdict
 from evoforest.studies.assessment import Assessment
 from evoforest.studies.held_out import SMALLEST_GROUP
 from evoforest.studies.importance import MOST_FEATURES
-from evoforest.studies.intervals import CROSS_VALIDATION_INFLATION
+from evoforest.studies.intervals import FULL_INFLATION, USUAL_INFLATION
 from evoforest.studies.outer_folds import quietly
 from evoforest.studies.subclasses import SubclassStudy, study_subclasses
 from evoforest.tables.leaks import find_leaks
@@ -117,7 +117,7 @@ _TEMPLATE_HELPERS = {
     "colours": COLOURS,
     "format_range": verdict.format_range,
     "format_value": verdict.format_value,
-    "inflation": CROSS_VALIDATION_INFLATION,
+    "inflations": (USUAL_INFLATION, FULL_INFLATION),
     "metric_names": verdict.METRIC_NAMES,
     "most_features": MOST_FEATURES,
     "number": _number,
@@ -216,11 +216,12 @@ def _search_section(model: Any, fitted: FittedModel | None) -> dict[str, Any]:
     members = sorted((row for row in board if row["weight"] > 0), key=lambda row: -row["weight"])
     settings = fitted.settings if fitted else model.get_params(deep=False)
     return {
-        "plot": history and inline_figure(partial(insight_plots.plot_evolution, model), (4.4, 3.1)),
+        "plot": history and inline_figure(partial(insight_plots.plot_evolution, model), (4.4, 2.8)),
         "history": history,
         "stopped": details.get("stopped"),
         "genes": details.get("genes", {}),
         "members": [row | {"decomposed": _is_decomposed(row)} for row in members],
+        "learners": _by_learner(board),
         "n_candidates": len(board),
         "n_decomposed": sum(map(_is_decomposed, board)),
         "summary": details.get("summary"),
@@ -233,6 +234,12 @@ def _search_section(model: Any, fitted: FittedModel | None) -> dict[str, Any]:
         "seed": fitted.seed if fitted else None,
         "version": fitted.version if fitted else None,
     }
+
+
+def _by_learner(board: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """How many candidates each kind of learner had, and their weight; heaviest first."""
+    table = pd.DataFrame(board, columns=["learner", "weight"]).groupby("learner")["weight"]
+    return table.agg(["size", "sum"]).sort_values("sum", ascending=False).to_dict("index")
 
 
 def _is_decomposed(candidate: dict[str, Any]) -> bool:

@@ -14,7 +14,7 @@ from evoforest.arrays import Array, Floats, Ints
 from evoforest.parallel import single_threaded_blas
 from evoforest.studies import verdict
 from evoforest.studies.held_out import Outcomes, Predicted
-from evoforest.studies.intervals import CROSS_VALIDATION_INFLATION, Resampling
+from evoforest.studies.intervals import Resampling
 from evoforest.studies.metrics import Scores, measure
 from evoforest.studies.row_results import prediction_columns
 from evoforest.studies.verdict import Interval, Summary
@@ -108,16 +108,20 @@ class Assessment:
             scores = {role: measure(outcomes, p, resampling) for role, p in self.predicted.items()}
         own = scores["estimate"]
         # Baselines are always cross-validated, even beside a model that was fitted elsewhere.
-        inflation = dict.fromkeys(scores, CROSS_VALIDATION_INFLATION)
-        if not self.n_folds:
-            inflation["estimate"] = 1.0
+        refitted = dict.fromkeys(scores, True) | {"estimate": self.n_folds > 0}
         tables = {
-            role: {name: e.to_dict() for name, e in score.estimates(inflation[role]).items()}
+            role: {
+                name: e.to_dict()
+                for name, e in score.estimates(cross_validated=refitted[role]).items()
+            }
             for role, score in scores.items()
         }
         per_class = {
             name: self._class_counts(label)
-            | {rate: s.estimate(inflation["estimate"]).to_dict() for rate, s in rates.items()}
+            | {
+                rate: s.estimate(cross_validated=refitted["estimate"]).to_dict()
+                for rate, s in rates.items()
+            }
             for label, (name, rates) in enumerate(zip(names, own.per_class, strict=True))
         }
         event = None if outcomes.positive is None else names[outcomes.positive]
@@ -159,4 +163,4 @@ class Assessment:
 def _differences(own: Scores, other: Scores) -> dict[str, Interval]:
     """Paired differences: both models are scored under the same resampling."""
     pairs = {name: own.overall[name].minus(other.overall[name]) for name in _COMPARED}
-    return {name: s.estimate(CROSS_VALIDATION_INFLATION).to_dict() for name, s in pairs.items()}
+    return {name: s.estimate(cross_validated=True).to_dict() for name, s in pairs.items()}

@@ -27,8 +27,9 @@ MOST_FEATURES = 40
 _CORRELATED = 0.5
 _SCREENING_ROWS = 1000
 _PREDICTED_ROWS = 4000
-_PREDICTED_CELLS = 8_000_000
-_FEWEST_DRAWS, _MOST_REPEATS = 40, 10
+_PREDICTED_CELLS = 3_000_000
+_BLOCK_CELLS = 300_000
+_FEWEST_DRAWS, _MOST_REPEATS = 15, 10
 
 
 class Shuffled(NamedTuple):
@@ -65,7 +66,7 @@ def shuffle_features(
     rows = np.concatenate(orders)[:n_draws]
     donors = np.concatenate([np.roll(order, 1) for order in orders])[:n_draws]
 
-    # One table holds every variant, the unshuffled one last, so that the model is called once.
+    # The variants are stacked, the unshuffled one last, so that the model is called seldom.
     sources = np.tile(rows, (len(features), len(sets) + 1, 1))
     for variant, members in enumerate(sets):
         sources[members, variant] = donors
@@ -76,7 +77,12 @@ def shuffle_features(
         for column in columns
     }
     stacked = np.tile(rows, len(sets) + 1)
-    probabilities = scorer.probabilities(_rearranged(scorer.table, stacked, changes))
+    n_blocks = -(-len(stacked) * data.matrix.shape[1] // _BLOCK_CELLS)
+    tables = (
+        _rearranged(scorer.table, stacked[block], {at: s[block] for at, s in changes.items()})
+        for block in np.array_split(np.arange(len(stacked)), min(n_blocks, len(stacked)))
+    )
+    probabilities = np.vstack([scorer.probabilities(table) for table in tables])
     losses = row_briers(probabilities, data.labels[held_out[stacked]])
     losses = losses.reshape(-1, n_draws)
     rises = (losses[:-1] - losses[-1]).T

@@ -14,13 +14,14 @@ from scipy.special import stdtrit
 
 from evoforest.arrays import Array, Bools, Floats, Ints
 
-CROSS_VALIDATION_INFLATION = 1.5
+USUAL_INFLATION = 1.5
 """How much the variance of cross-validated scores exceeds that of independent ones.
 
 Two rows in different folds each train the model that scores the other, so their errors are
-correlated. That adds nothing for a stable learner and doubles the variance for one that fits noise
-(Bates, Hastie and Tibshirani 2024). At 1.5, an interval covers over 90% even in the second case.
+correlated. That adds nothing for a stable learner and doubles the variance for one that fits noise.
 """
+FULL_INFLATION = 2.0
+"""For scores that also depend on where each fit happens to put its threshold or its scale."""
 
 _REPLICATES = 400
 _MOST_BLOCKS = 400
@@ -55,18 +56,20 @@ class Statistic:
     """Whether it lies from 0 to `worst`, from 0 upwards, or anywhere."""
     worst: float = 1.0
     """The contribution of a wholly wrong group; 0 where that has no meaning."""
+    inflation: float = USUAL_INFLATION
 
     def minus(self, other: "Statistic") -> "Statistic":
         return Statistic(self.draws - other.draws, self.n_groups, "real", self.worst)
 
-    def estimate(self, inflation: float = 1.0) -> Estimate:
+    def estimate(self, *, cross_validated: bool) -> Estimate:
         value, n_groups = float(self.draws[0]), self.n_groups
         if not np.isfinite(self.draws).all() or n_groups <= 0:
             return UNDETERMINED
         miss = _UNSEEN_MISS * self.worst**2 / n_groups
         # Exponential weights shrink the variance by n / (n + 1), on top of the usual (n - 1) / n.
         variance = self.draws[1:].var() * (n_groups + 1) / max(n_groups - 1, 1) + miss / n_groups
-        variance *= inflation
+        if cross_validated:
+            variance *= self.inflation
         if self.kind == "real":
             margin = stdtrit(max(n_groups - 1, 1), 0.975) * math.sqrt(variance)
             return Estimate(value, value - margin, value + margin)

@@ -1,5 +1,6 @@
 """The scores of held-out predictions, each under every resampling of the groups."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,14 @@ from scipy.special import expit, logit
 from evoforest.arrays import Bools, Floats, Ints
 from evoforest.learners.scoring import brier_losses, log_losses
 from evoforest.studies.held_out import Outcomes, Predicted
-from evoforest.studies.intervals import Estimate, Resampling, Statistic, mean_of
+from evoforest.studies.intervals import (
+    FULL_INFLATION,
+    USUAL_INFLATION,
+    Estimate,
+    Resampling,
+    Statistic,
+    mean_of,
+)
 
 _THRESHOLDS = 48
 """Replicates rank rows at about twice this many of a class's scores. The value uses them all."""
@@ -21,11 +29,14 @@ class Scores(NamedTuple):
     overall: dict[str, Statistic]
     per_class: list[dict[str, Statistic]]
 
-    def estimates(self, inflation: float) -> dict[str, Estimate]:
-        estimates = {name: score.estimate(inflation) for name, score in self.overall.items()}
+    def estimates(self, *, cross_validated: bool) -> dict[str, Estimate]:
+        def estimate(score: Statistic) -> Estimate:
+            return score.estimate(cross_validated=cross_validated)
+
+        estimates = {name: estimate(score) for name, score in self.overall.items()}
         # A rare class with no miss adds no variance to the replicates, but it has its own interval.
-        recalls = [rates["sensitivity"] for rates in self.per_class]
-        parts = mean_of([recall.estimate(inflation) for recall in recalls if recall.n_groups])
+        recalls = [replace(r["sensitivity"], inflation=USUAL_INFLATION) for r in self.per_class]
+        parts = mean_of([estimate(recall) for recall in recalls if recall.n_groups])
         value, low, high = estimates["balanced_accuracy"]
         estimates["balanced_accuracy"] = Estimate(value, min(low, parts.low), max(high, parts.high))
         return estimates
@@ -65,7 +76,7 @@ def measure(outcomes: Outcomes, predicted: Predicted, resampling: Resampling) ->
         "brier": Statistic(brier, n_groups, "share", worst_brier),
         "log_loss": Statistic(log_loss, n_groups, "loss", _BAD_LOG_LOSS),
         "calibration_intercept": Statistic(intercept, rarer_groups, "real", 0.0),
-        "calibration_slope": Statistic(slope, rarer_groups, "real", 0.0),
+        "calibration_slope": Statistic(slope, rarer_groups, "real", 0.0, FULL_INFLATION),
     }
     return Scores(overall, per_class)
 
@@ -87,7 +98,7 @@ def _class_rates(
     def rate(hits: Bools, among: Bools) -> Statistic:
         with np.errstate(invalid="ignore"):
             draws = resampling.total(hits & among) / resampling.total(among)
-        return Statistic(draws, resampling.effective_groups(among))
+        return Statistic(draws, resampling.effective_groups(among), inflation=FULL_INFLATION)
 
     rates = []
     for label in range(outcomes.n_classes):

@@ -11,7 +11,7 @@ from evoforest.arrays import Bools, Floats, Ints
 from evoforest.learners.decomposition import Subclasses
 from evoforest.parallel import ordered_map, single_threaded_blas
 from evoforest.studies.held_out import SMALLEST_GROUP
-from evoforest.studies.intervals import CROSS_VALIDATION_INFLATION, Estimate, Resampling, Statistic
+from evoforest.studies.intervals import Estimate, Resampling, Statistic
 from evoforest.studies.metrics import row_briers
 from evoforest.studies.structure import FEWEST_GROUPS, Structure, find_structure
 from evoforest.studies.verdict import format_interval
@@ -259,7 +259,7 @@ def _try_forests(
     resampling = Resampling(data.groups, data.weights, seed)
     change = resampling.mean(row_briers(merged, data.labels) - row_briers(plain, data.labels))
     statistic = Statistic(change, resampling.effective_groups(), "real", worst=0.0)
-    return recognised, statistic.estimate(CROSS_VALIDATION_INFLATION)
+    return recognised, statistic.estimate(cross_validated=True)
 
 
 def _markers(members: Dataset, inside: Bools, schema: Schema) -> list[Marker]:
