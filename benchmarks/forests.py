@@ -4,6 +4,7 @@ Every library gets the same numeric matrix and the same settings: Gini or its ne
 bootstrap, sqrt(p) features per split, and no limit on depth or leaf size.
 """
 
+import argparse
 import math
 import subprocess
 import tempfile
@@ -31,15 +32,55 @@ X <- read("X", as.integer(given[2]))
 y <- factor(read("y", 1))
 spent <- system.time(forest <- randomForest(X, y, ntree = as.integer(given[3])))
 predicted <- predict(forest, read("X_test", ncol(X)))
-cat(spent[["elapsed"]], spent[["user.self"]] + spent[["sys.self"]], as.character(predicted))
+cat(spent[["user.self"]] + spent[["sys.self"]], as.character(predicted))
 """
 
 
-def timed(work):
-    """The result of a call, its wall-clock seconds and its CPU seconds."""
-    wall, cpu = time.perf_counter(), time.process_time()
-    result = work()
-    return result, time.perf_counter() - wall, time.process_time() - cpu
+def parser_for(description, libraries):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("folder", help="the papers' tables, with manifest.csv")
+    parser.add_argument("--out", type=Path, required=True, help="results; a later run resumes it")
+    parser.add_argument("--libraries", nargs="+", choices=libraries, default=libraries)
+    parser.add_argument("--tables", nargs="+", help="only these")
+    parser.add_argument("--threads", type=int, default=1)
+    return parser
+
+
+class Ledger:
+    """A CSV file with one line per finished measurement."""
+
+    def __init__(self, path, key_names):
+        self.path, self.key_names = path, key_names
+
+    def __contains__(self, key):
+        return self.path.exists() and key in self.read().set_index(self.key_names).index
+
+    def add(self, key, values):
+        line = pd.DataFrame([dict(zip(self.key_names, key, strict=True)) | values])
+        line.to_csv(self.path, mode="a", header=not self.path.exists(), index=False)
+
+    def read(self):
+        return pd.read_csv(self.path)
+
+
+def ratio_table(results, index, column):
+    """Our figure, and each peer's as a multiple of it."""
+    figures = results.pivot(index=index, columns="library", values=column)
+    ratios = figures.drop(columns="evoforest").div(figures["evoforest"], axis=0)
+    return figures[["evoforest"]].join(ratios).assign(**{"best peer": ratios.min(axis=1)})
+
+
+def fastest(work, threads, budget=0.3):
+    """Seconds for the fastest of the calls that fit in the budget; at least one is made.
+
+    One thread is timed by its CPU time, which tolerates a busy machine; more by the wall clock.
+    """
+    clock, seconds = time.process_time if threads == 1 else time.perf_counter, []
+    while sum(seconds) < budget:
+        start = clock()
+        work()
+        seconds.append(clock() - start)
+    return min(seconds)
 
 
 def synthetic(n_rows, n_columns, n_classes=2, seed=0):
@@ -117,12 +158,12 @@ def make_forest(library, n_trees, threads):
 
 
 def fit_in_r(rscript, n_trees, X, y, X_test):
-    """Test predictions, and the wall-clock and CPU seconds that R reports for the fit alone."""
+    """Test predictions, and the CPU seconds that R reports for the fit alone."""
     with tempfile.TemporaryDirectory() as folder:
         for name, array in {"X": X, "y": y, "X_test": X_test}.items():
             array.astype(float).tofile(Path(folder, name))
         program = Path(folder, "fit.R")
         program.write_text(R_PROGRAM)
         command = [rscript, program, folder, str(X.shape[1]), str(n_trees)]
-        wall, cpu, *predicted = subprocess.check_output(command, text=True).split()
-    return np.array(predicted, int), float(wall), float(cpu)
+        seconds, *predicted = subprocess.check_output(command, text=True).split()
+    return np.array(predicted, int), float(seconds)

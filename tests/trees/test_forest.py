@@ -73,11 +73,17 @@ def test_bags_hold_whole_groups(bootstrap):
     assert is_out.any() and (is_out == is_out[:, groups]).all()
 
 
-def test_a_row_of_weight_zero_is_absent():
+@pytest.mark.parametrize("weight", [0.0, 1e-300, 1e-7])
+def test_a_row_of_no_or_negligible_weight_is_absent(weight):
     kept = np.arange(len(Y)) % 4 > 0
     X = mixed_table(0, 300, 3)[0][:, :4]
-    weighted = grow(X, Y, 10, weights=kept * 1.0, bootstrap=True, max_depth=1)
+    weighted = grow(X, Y, 10, weights=np.where(kept, 1.0, weight), bootstrap=True, max_depth=1)
     assert_same(weighted.trees, grow(X[kept], Y[kept], 10, bootstrap=True, max_depth=1).trees)
+
+
+def test_many_light_rows_count_against_a_few_heavy_ones():
+    weights = np.r_[1e7, np.ones(len(Y) - 1)]
+    assert (grow(X, Y, weights=weights, max_depth=1).oob_counts == 0).all()
 
 
 def test_a_passed_deadline_leaves_a_few_usable_trees():

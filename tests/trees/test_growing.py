@@ -176,10 +176,10 @@ def test_a_first_missing_value_follows_the_larger_side(y, random_thresholds):
 
 
 @both_splitters
-@pytest.mark.parametrize("spread", [1e-300, 1e-9, 1e9, 1e300])
-def test_extreme_weights_still_give_pure_leaves(spread, random_thresholds):
+@pytest.mark.parametrize(("scale", "spread"), [(1e-300, 1e-5), (1e300, 1e5), (5e-324, 3)])
+def test_extreme_weights_still_give_pure_leaves(scale, spread, random_thresholds):
     X, y, _ = mixed_table(0, 100, 3)
-    weights = np.where(np.arange(100) % 7, 1.0, spread)
+    weights = scale * np.where(np.arange(100) % 7, 1.0, spread)
     trees = grow(X, y, weights=weights, random_thresholds=random_thresholds).trees
     assert (leaf_sums(trees, X) == np.eye(3)[y]).all()
 

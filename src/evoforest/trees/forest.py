@@ -14,9 +14,18 @@ from evoforest.errors import InputError
 from evoforest.jit import kernel, kernel_input
 from evoforest.parallel import ordered_map, worker_count
 from evoforest.trees.arrays import LEAF, Trees
-from evoforest.trees.descent import Leaves, add_leaf, leaf_vote
+from evoforest.trees.descent import (
+    WALKS,
+    Routes,
+    add_leaf,
+    allocate_walks,
+    descend,
+    leaf_of,
+    leaf_vote,
+    make_routes,
+)
 from evoforest.trees.growing import grow_trees
-from evoforest.trees.intrinsics import raw
+from evoforest.trees.intrinsics import moved, raw
 from evoforest.trees.ranking import Ranked
 from evoforest.trees.workspace import (
     LABEL_MASK,
@@ -32,9 +41,12 @@ from evoforest.trees.workspace import (
 _FEWEST_TREES = 3
 """A deadline never leaves a forest with fewer."""
 
+_NEGLIGIBLE = 1e-6
+"""Rows this light are absent if together they are too; a pure leaf would ignore their weight."""
+
 _LONG_TABLE = 10_000
 _SPARSE_NODE = 32
-_MOST_ROWS_PER_BATCH = 100_000
+_MOST_ROWS_PER_BATCH = 50_000
 _MOST_CELLS_PER_BATCH = 1_000_000
 _FEWEST_CELLS_PER_BATCH = 20_000
 
@@ -119,17 +131,17 @@ def grow_forest(
     numbers = range(first_tree, first_tree + n_trees)
     step = _trees_per_batch(ranked, task, n_trees, worker_count(n_jobs))
     batches = [numbers[start : start + step] for start in range(0, n_trees, step)]
-    parts, n_grown = [], 0
+    collector, n_grown = _Collector(n_trees, n_outputs), 0
     with closing(ordered_map(_grow_batch, (table, task), batches, n_jobs=n_jobs)) as results:
         for grown in results:
             _add_to_tally(tally, grown, kernel_input(ranked.column_of, np.int64), n_grown)
             n_grown += len(grown.tree_starts) - 1
             if keep_trees:
-                parts.append(_copy_trees(grown, n_outputs))
+                collector.add(grown)
             if deadline is not None and n_grown >= _FEWEST_TREES and deadline.passed():
                 break
     return Forest(
-        trees=Trees.join(parts) if parts else Trees.from_nodes([], n_outputs),
+        trees=collector.finish(),
         oob_sums=tally.oob_sums,
         oob_counts=tally.oob_counts,
         importances=tally.importances / (tally.importances.sum() or 1.0),
@@ -177,11 +189,14 @@ def _make_task(
     counted = weights > 0
     if not counted.any() or not math.isfinite(heaviest := weights.max()):
         raise InputError("Weights must be finite, and at least one must be above zero.")
+    # A power of two rounds nothing, and with the floor keeps sums and scales in range.
+    scaled = np.maximum(np.ldexp(weights, -math.frexp(heaviest)[1], dtype=np.float64), 1e-200)
+    is_light = scaled < _NEGLIGIBLE
+    if scaled[is_light].sum() < _NEGLIGIBLE * scaled.sum():
+        counted &= ~is_light
     is_drawn = np.bincount(groups, weights=counted) > 0
     n_groups = int(np.count_nonzero(is_drawn))
     n_draws = max(1, round(settings.sample_fraction * n_groups))
-    # A power of two rounds nothing, and with the floor keeps sums and scales in range.
-    scaled = np.maximum(np.ldexp(weights, -math.frexp(heaviest)[1], dtype=np.float64), 1e-200)
     rows = np.argsort(labels.astype(np.uint16), kind="stable")
     # A column that is neither one number nor indicators has several variables.
     max_features = round(settings.max_features * len(ranked.ranks) / ranked.n_columns)
@@ -217,24 +232,53 @@ def _grow_batch(shared: tuple[Table, Task], numbers: range) -> Grown:
     table, task = shared
     grown = allocate_grown(table.n_rows, len(numbers))
     grow_trees(table, task, allocate_scratch(table, task), grown, numbers.start)
+    grown = grown.trimmed()
+    _find_oob_leaves(make_routes(grown), table.matrix, grown, allocate_walks())
     return grown
 
 
-def _copy_trees(grown: Grown, n_outputs: int) -> Trees:
-    n_nodes = grown.tree_starts[-1]
-    n_leaves = (n_nodes + len(grown.tree_starts) - 1) // 2
-    n_entries = grown.leaf_starts[n_leaves]
-    return Trees(
-        n_outputs=n_outputs,
-        tree_starts=grown.tree_starts,
-        feature=grown.feature[:n_nodes].copy(),
-        threshold=grown.threshold[:n_nodes].copy(),
-        missing_left=grown.missing_left[:n_nodes].astype(np.bool_),
-        child=grown.child[:n_nodes].copy(),
-        leaf_starts=grown.leaf_starts[: n_leaves + 1].copy(),
-        outputs=grown.outputs[:n_entries].copy(),
-        values=grown.values[:n_entries].copy(),
-    )
+@kernel(_nrt=False)
+def _find_oob_leaves(route_arrays: Routes, matrix: Floats, batch: Grown, work: Array) -> None:
+    routes, grown = raw(route_arrays), raw(batch)
+    walks, places = raw(work), moved(raw(work), work.shape[1])
+    for tree in range(len(batch.tree_starts) - 1):
+        for start in range(grown.oob_starts[tree], grown.oob_starts[tree + 1], WALKS):
+            size = min(WALKS, grown.oob_starts[tree + 1] - start)
+            for index in range(size):
+                walks[index] = grown.oob_rows[start + index] * matrix.shape[1] << 32 | index
+                places[index] = routes.tree_starts[tree]
+            descend(routes, raw(matrix), walks, size, places)
+            for index in range(size):
+                grown.oob_leaves[start + index] = leaf_of(routes, tree, places[index])
+
+
+class _Collector:
+    """Appends batches to arrays that grow in place, so that a forest is never held twice."""
+
+    def __init__(self, n_trees: int, n_outputs: int) -> None:
+        self.n_trees = n_trees
+        self.trees = Trees.from_nodes([], n_outputs)
+        self.arrays = {
+            name: getattr(self.trees, name) for name in Grown._fields & vars(self.trees).keys()
+        }
+        self.used = {name: len(array) for name, array in self.arrays.items()}
+
+    def add(self, grown: Grown) -> None:
+        share_done = (self.used["tree_starts"] + len(grown.tree_starts) - 2) / self.n_trees
+        for name, array in self.arrays.items():
+            part, start = getattr(grown, name), self.used[name]
+            if name.endswith("_starts"):
+                part = part[1:] + array[start - 1]
+            end = self.used[name] = start + len(part)
+            if end > len(array):
+                # Up to the expected total, but a deadline may come long before that.
+                array.resize(int(end * min(1.03 / share_done, 8)), refcheck=False)
+            array[start:end] = part
+
+    def finish(self) -> Trees:
+        for name, array in self.arrays.items():
+            array.resize(self.used[name], refcheck=False)
+        return self.trees
 
 
 @kernel(_nrt=False)
@@ -242,14 +286,13 @@ def _add_to_tally(tally_arrays: _Tally, batch: Grown, columns: Ints, n_earlier: 
     """Add one tree after another, so that sums do not depend on how trees were batched."""
     tally, grown, column_of = raw(tally_arrays), raw(batch), raw(columns)
     n_rows, n_outputs = tally_arrays.oob_sums.shape
-    leaves = Leaves(grown.leaf_starts, grown.outputs, grown.values)
     for tree in range(len(batch.tree_starts) - 1):
         for index in range(grown.oob_starts[tree], grown.oob_starts[tree + 1]):
             row, leaf = grown.oob_rows[index], grown.oob_leaves[index]
-            add_leaf(leaves, leaf, tally.oob_sums, row * n_outputs)
+            add_leaf(grown, leaf, moved(tally.oob_sums, row * n_outputs))
             tally.oob_counts[row] += 1
             if len(tally_arrays.votes):
-                tally.votes[(n_earlier + tree) * n_rows + row] = leaf_vote(leaves, leaf)
+                tally.votes[(n_earlier + tree) * n_rows + row] = leaf_vote(grown, leaf)
         root, end = grown.tree_starts[tree], grown.tree_starts[tree + 1]
         total = 0.0
         for node in range(root, end):

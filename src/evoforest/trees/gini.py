@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from evoforest.arrays import Array
 from evoforest.jit import inlined
-from evoforest.trees.intrinsics import count_bits
 from evoforest.trees.lanes import (
     Lanes,
+    LANES,
     converted,
+    first_lane,
     in_lanes,
     lane,
-    lane_bits,
     largest,
     spread,
     where,
@@ -96,13 +96,12 @@ def _keep_better(leaders: Leaders, score: Lanes, first_right: Lanes, tag: Lanes)
 def is_settled(leaders: Leaders, shares: Array, node: Node, drew_enough: bool) -> bool:
     """Whether a cut parts two labels perfectly, or enough variables were drawn and one varied."""
     perfect = 2.0 * (1.0 - 1e-6) * shares[0] * shares[1] if node.n_codes == 2 else 1.0
-    return lane_bits(leaders.score > (ONE_SIDED if drew_enough else perfect)) != 0
+    return first_lane(leaders.score > (ONE_SIDED if drew_enough else perfect)) < LANES
 
 
 @inlined
 def winner(leaders: Leaders, node: Node) -> Cut:
     score = largest(leaders.score)
-    tied = lane_bits(leaders.score == score)
-    first = count_bits(~tied & (tied - 1))
+    first = first_lane(leaders.score == score)
     tag = lane(leaders.tag, first)
     return Cut(score * node.weight, tag >> 2, lane(leaders.first_right, first) + 0, tag & 3)

@@ -2,14 +2,26 @@
 
 from evoforest.jit import inlined, kernel
 from evoforest.trees.arrays import ALL_PRESENT, LEAF
-from evoforest.trees.descent import Nodes, descend
-from evoforest.trees.intrinsics import pick, raw
-from evoforest.trees.lanes import LANES, in_lanes, spread
+from evoforest.trees.intrinsics import raw
+from evoforest.trees.lanes import (
+    LANES,
+    first_lane,
+    gather,
+    in_lanes,
+    lane,
+    larger,
+    largest,
+    smaller,
+    smallest,
+    spread,
+    where,
+)
 from evoforest.trees.ranking import MISSING
 from evoforest.trees.sampling import draw_groups, fill_bag
 from evoforest.trees.splitting import find_best_cut, find_random_cut
 from evoforest.trees.waiting import pop_waiting, push_waiting
 from evoforest.trees.workspace import (
+    FIRST_KEY,
     LABEL_MASK,
     LABEL_SHIFT,
     LAST_KEY,
@@ -26,9 +38,6 @@ from evoforest.trees.workspace import (
     Task,
 )
 
-LOW_HALF = 0xFFFFFFFF
-OOB_BLOCK = 1024
-
 
 @kernel(_nrt=False)
 def grow_trees(
@@ -37,9 +46,8 @@ def grow_trees(
     """Fill `batch` with the trees numbered from `first_tree` on."""
     table, task = raw(table_arrays), raw(task_arrays)
     scratch, grown = raw(scratch_arrays), raw(batch)
-    nodes = Nodes(grown.feature, grown.threshold, grown.missing_left, grown.child)
     members, stack = scratch.members, scratch.pending
-    grown.leaf_starts[0] = 0
+    grown.tree_starts[0], grown.leaf_starts[0], grown.oob_starts[0] = 0, 0, 0
     for tree in range(len(batch.tree_starts) - 1):
         root, oob_start = grown.tree_starts[tree], grown.oob_starts[tree]
         first_leaf = (root + tree) >> 1
@@ -75,12 +83,12 @@ def grow_trees(
                         n_waiting += 1
                         continue
                     moved = start + (table.n_rows if start < table.n_rows else -table.n_rows)
-                    n_left, nodes.feature[at], nodes.threshold[at] = _split(
+                    n_left, grown.feature[at], grown.threshold[at] = _split(
                         table, scratch, node, cut, start, moved, task.random_thresholds
                     )
                     by_size = (cut.missing_side == UNSEEN) & (2 * n_left >= size)
-                    nodes.missing_left[at] = (cut.missing_side == LEFT) | by_size
-                    nodes.child[at], grown.gains[at] = n_nodes, cut.gain
+                    grown.missing_left[at] = (cut.missing_side == LEFT) | by_size
+                    grown.child[at], grown.gains[at] = n_nodes, cut.gain
                     stack[top], stack[top + 4] = n_nodes + 1, n_nodes
                     stack[top + 1], stack[top + 5] = moved + n_left, moved
                     stack[top + 2], stack[top + 6] = size - n_left, n_left
@@ -88,21 +96,13 @@ def grow_trees(
                     top += 8
                     n_nodes += 2
                     continue
-            nodes.feature[at], nodes.child[at] = LEAF, n_leaves
-            nodes.threshold[at], nodes.missing_left[at], grown.gains[at] = 0.0, False, 0.0
+            grown.feature[at], grown.child[at] = LEAF, n_leaves
+            grown.threshold[at], grown.missing_left[at], grown.gains[at] = 0.0, False, 0.0
             _write_leaf(task, scratch, grown, start, size if is_mixed else 0, first_leaf + n_leaves)
             n_leaves += 1
 
-        oob_end = oob_start + table.n_rows - n_bagged
-        for block in range(oob_start, oob_end, OOB_BLOCK):
-            size = min(OOB_BLOCK, oob_end - block)
-            for index in range(size):
-                members[index] = grown.oob_rows[block + index] << 32
-            descend(nodes, root, table.matrix, table.n_features, members, size, scratch.codes)
-            for index in range(block, block + size):
-                grown.oob_leaves[index] = first_leaf + scratch.codes[grown.oob_rows[index]]
         grown.tree_starts[tree + 1] = root + n_nodes
-        grown.oob_starts[tree + 1] = oob_end
+        grown.oob_starts[tree + 1] = oob_start + table.n_rows - n_bagged
 
 
 @inlined
@@ -116,23 +116,28 @@ def _open_node(table: Table, scratch: Scratch, start: int, size: int, min_leaf: 
     keys, row_stride, variable_stride = table.keys_by_variable, 1, table.n_rows
     if size <= table.by_row_up_to:
         keys, row_stride, variable_stride = table.keys_by_row, table.n_variables, 1
-    member, totals = scratch.members[start], scratch.spare
+    members, totals = scratch.members, scratch.spare
     # The last vector is padded with a row that is in the node anyway.
-    in_lanes(scratch.offsets)[size // LANES] = spread((member >> ROW_SHIFT) * row_stride)
-    code, weight, label = 0, 0, _label_of(member)
+    in_lanes(scratch.rows)[size // LANES] = spread(members[start] >> ROW_SHIFT)
+    code, weight, label = 0, 0, _label_of(members[start])
     for position in range(size):
-        member = scratch.members[start + position]
+        member = members[start + position]
         code += _label_of(member) != label
         label = _label_of(member)
         weight += member & WEIGHT_MASK
         totals[code] = weight
-        scratch.offsets[position] = (member >> ROW_SHIFT) * row_stride
+        scratch.rows[position] = member >> ROW_SHIFT
         scratch.codes[position], scratch.weights[position] = code, member & WEIGHT_MASK
+    offsets = scratch.rows
+    if row_stride > 1:
+        offsets = scratch.offsets
+        for block in range((size + LANES - 1) // LANES):
+            in_lanes(offsets)[block] = in_lanes(scratch.rows)[block] * row_stride
     before, unit = 0, 1.0 / weight
     for each in range(code + 1):
         scratch.shares[each] = (totals[each] - before) * unit
         before = totals[each]
-    return Node(size, code + 1, weight, min_leaf, keys, variable_stride)
+    return Node(size, code + 1, weight, min_leaf, keys, offsets, variable_stride)
 
 
 @inlined
@@ -144,32 +149,36 @@ def _split(
     is_nominal = table.feature_starts[cut.variable + 1] - feature > 1
     width = 0 if is_nominal else LAST_KEY - cut.first_right
     missing_right = MISSING if cut.missing_side == RIGHT else LAST_KEY
-    left, right, first = moved, moved + node.size - 1, cut.variable * node.variable_stride
-    # Keys are measured from `first_right` and wrap around, so the cut's neighbours are the extremes.
-    lowest, highest = 1 << 62, 0
+    # Measured from `first_right`, and wrapping around, the cut's neighbours are the extremes.
+    lows, highs, low_rows, high_rows = spread(LAST_KEY), spread(FIRST_KEY), spread(0), spread(0)
+    for block in range((node.size + LANES - 1) // LANES):
+        rows = in_lanes(scratch.rows)[block]
+        keys = gather(node.keys, cut.variable * node.variable_stride, in_lanes(node.offsets)[block])
+        distances = keys + (FIRST_KEY - cut.first_right)
+        in_lanes(scratch.keys)[block] = (distances <= FIRST_KEY + width) | (keys == missing_right)
+        low_rows = where(distances <= lows, rows, low_rows)
+        high_rows = where(distances >= highs, rows, high_rows)
+        lows, highs = smaller(lows, distances), larger(highs, distances)
+    left, right = moved, moved + node.size - 1
     for position in range(node.size):
-        key = node.keys[first + scratch.offsets[position]]
-        distance = (key - cut.first_right) & LOW_HALF
-        goes_right = (distance <= width) | (key == missing_right)
+        goes_right = scratch.keys[position]
         members[left] = members[right] = members[start + position]
-        left += 1 - goes_right
-        right -= goes_right
-        entry = distance << 24 | position
-        lowest, highest = pick(entry < lowest, entry, lowest), pick(entry > highest, entry, highest)
-    if lowest >> 24 > width:
+        left += 1 + goes_right
+        right += goes_right
+
+    low, high = smallest(lows), largest(highs)
+    if low - FIRST_KEY > width:
         return left - moved, feature, ALL_PRESENT
     if is_nominal:
         return left - moved, feature + cut.first_right - 1, 0.5
-    below = table.matrix[
-        (members[start + (highest & 0xFFFFFF)] >> ROW_SHIFT) * table.n_features + feature
-    ]
-    above = table.matrix[
-        (members[start + (lowest & 0xFFFFFF)] >> ROW_SHIFT) * table.n_features + feature
-    ]
+    row_below = lane(high_rows, first_lane(highs == high))
+    row_above = lane(low_rows, first_lane(lows == low))
+    below = table.matrix[row_below * table.n_features + feature]
+    above = table.matrix[row_above * table.n_features + feature]
     share = 0.5
     if is_random:
-        gap_below = LOW_HALF - (highest >> 24) + 0.5
-        share = gap_below / (gap_below + (lowest >> 24) + 0.5)
+        gap_below = LAST_KEY - high + 0.5
+        share = gap_below / (gap_below + (low - FIRST_KEY) + 0.5)
     # This cannot overflow. Between neighbouring floats it may round up.
     threshold = below * (1.0 - share) + above * share
     return left - moved, feature, threshold if below <= threshold < above else below

@@ -41,6 +41,26 @@ def raw(_: Any, value: Any) -> Any:
 
 
 @intrinsic
+def is_unordered(_: Any, first: Any, second: Any) -> Any:
+    """Whether either float is NaN, which the processor learns for free when it compares them."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        rare = builder.fcmp_unordered("uno", *arguments)
+        expect = builder.module.declare_intrinsic(
+            "llvm.expect.i1", fnty=ir.FunctionType(rare.type, [rare.type] * 2)
+        )
+        return builder.call(expect, [rare, cgutils.false_bit])
+
+    return types.boolean(first, second), generate
+
+
+@intrinsic
+def moved(_: Any, pointer: Any, count: Any) -> Any:
+    """A pointer to `pointer[count]`."""
+    return pointer(pointer, types.int64), lambda _, builder, __, at: builder.gep(at[0], at[1:])
+
+
+@intrinsic
 def pick(typing_context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     """A conditional expression that stays free of branches, for conditions that look random."""
     kind = typing_context.unify_types(types.unliteral(if_true), types.unliteral(if_false))

@@ -109,11 +109,16 @@ def larger(first: Lanes, second: Lanes) -> Lanes:
     """The larger of two integers in each lane."""
 
 
+def smaller(first: Lanes, second: Lanes) -> Lanes:
+    """The smaller of two integers in each lane."""
+
+
 def smaller_unsigned(first: Lanes, second: Lanes) -> Lanes:
     """The smaller of two integers in each lane, where a negative one counts as huge."""
 
 
 _define(larger, _chooser("icmp_signed", ">"))
+_define(smaller, _chooser("icmp_signed", "<"))
 _define(smaller_unsigned, _chooser("icmp_unsigned", "<"))
 
 
@@ -160,12 +165,12 @@ def where(_: Any, holds: Any, if_true: Any, if_false: Any) -> Any:
 
 
 @intrinsic
-def lane_bits(_: Any, holds: Any) -> Any:
-    """A comparison as an integer, with bit `i` for lane `i`."""
+def first_lane(_: Any, holds: Any) -> Any:
+    """The first lane in which a comparison holds, or `LANES`."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         bits = builder.bitcast(builder.icmp_signed("<", arguments[0], _ZEROS), ir.IntType(LANES))
-        return builder.zext(bits, ir.IntType(64))
+        return builder.zext(builder.cttz(bits, cgutils.false_bit), ir.IntType(64))
 
     return types.int64(holds), generate
 
@@ -192,6 +197,7 @@ def _reduction(name: str) -> Any:
 
 largest = _reduction("smax")
 """The largest lane. Floats are compared by their bits, which is right unless all are negative."""
+smallest = _reduction("smin")
 smallest_unsigned = _reduction("umin")
 
 

@@ -1,6 +1,6 @@
 """Apply fitted trees to a matrix."""
 
-from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,20 +9,22 @@ from evoforest.arrays import Array, Floats
 from evoforest.jit import kernel, kernel_input
 from evoforest.parallel import ordered_map
 from evoforest.trees.arrays import Trees
-from evoforest.trees.descent import Leaves, Nodes, add_leaf, descend, leaf_vote
-from evoforest.trees.intrinsics import raw
+from evoforest.trees.descent import (
+    WALKS,
+    Routes,
+    add_leaf,
+    allocate_walks,
+    descend,
+    leaf_of,
+    leaf_vote,
+    make_routes,
+)
+from evoforest.trees.intrinsics import moved, raw
 
-_ROWS_PER_BLOCK = 2048
+ROWS_PER_TASK = 2048
 
-
-class _Job(NamedTuple):
-    tree_starts: Array
-    nodes: Nodes
-    leaves: Leaves
-    matrix: Floats
-    sums: Floats
-    votes: Array
-    """One of `sums` and `votes` is to be filled; the other is empty."""
+_routes_of: WeakKeyDictionary[Trees, Routes] = WeakKeyDictionary()
+"""Making routes costs far more than predicting one row, so they last as long as their trees."""
 
 
 def leaf_sums(trees: Trees, matrix: Floats, n_jobs: int | None = 1) -> Floats:
@@ -40,45 +42,44 @@ def tree_votes(trees: Trees, matrix: Floats, n_jobs: int | None = 1) -> NDArray[
 
 
 def _apply(trees: Trees, matrix: Floats, sums: Floats, votes: Array, n_jobs: int | None) -> None:
-    job = _Job(
-        kernel_input(trees.tree_starts, np.int64),
-        Nodes(
-            kernel_input(trees.feature, np.int32),
-            kernel_input(trees.threshold, np.float64),
-            kernel_input(trees.missing_left.view(np.uint8), np.uint8),
-            kernel_input(trees.child, np.int32),
-        ),
-        Leaves(
-            kernel_input(trees.leaf_starts, np.int64),
-            kernel_input(trees.outputs, np.int32),
-            kernel_input(trees.values, np.float64),
-        ),
-        kernel_input(matrix, np.float64),
-        sums,
-        votes,
-    )
-    starts = range(0, len(matrix), _ROWS_PER_BLOCK)
-    for _ in ordered_map(_apply_block, job, starts, n_jobs=n_jobs, local=True):
+    """Fill `sums` or `votes`, whichever is not empty."""
+    if (routes := _routes_of.get(trees)) is None:
+        routes = _routes_of[trees] = make_routes(trees)
+    job = routes, kernel_input(matrix, np.float64), sums, votes
+    starts = range(0, len(matrix), ROWS_PER_TASK)
+    for _ in ordered_map(_run_task, job, starts, n_jobs=n_jobs, local=True):
         pass
 
 
-@kernel()
-def _apply_block(job: _Job, start: int) -> None:
-    n_rows, width = job.matrix.shape
-    size, n_outputs = min(_ROWS_PER_BLOCK, n_rows - start), job.sums.shape[1]
-    nodes, leaves, sums, votes = raw(job.nodes), raw(job.leaves), raw(job.sums), raw(job.votes)
-    work = np.empty((2, size), np.int64)
-    block, active, leaf_of = raw(job.matrix[start]), raw(work[0]), raw(work[1])
-    for tree in range(len(job.tree_starts) - 1):
-        root = job.tree_starts[tree]
-        first_leaf = (root + tree) >> 1
-        for row in range(size):
-            active[row] = row << 32
-        descend(nodes, root, block, width, active, size, leaf_of)
-        if n_outputs:
-            for row in range(size):
-                add_leaf(leaves, first_leaf + leaf_of[row], sums, (start + row) * n_outputs)
-        else:
-            for row in range(size):
-                votes[tree * n_rows + start + row] = leaf_vote(leaves, first_leaf + leaf_of[row])
-        work[0, 0] = 0
+def _run_task(job: tuple[Routes, Floats, Floats, Array], first_row: int) -> None:
+    _apply_to_rows(*job, first_row, allocate_walks())
+
+
+@kernel(_nrt=False)
+def _apply_to_rows(
+    route_arrays: Routes, matrix: Floats, sums: Floats, votes: Array, first_row: int, work: Array
+) -> None:
+    """Many rows descend one tree together, and few rows descend several."""
+    routes, walks, places = raw(route_arrays), raw(work), moved(raw(work), work.shape[1])
+    (n_rows, width), n_outputs = matrix.shape, sums.shape[1]
+    n_trees = len(route_arrays.tree_starts) - 1
+    for start in range(first_row, min(first_row + ROWS_PER_TASK, n_rows), WALKS):
+        size = min(WALKS, n_rows - start)
+        for first_tree in range(0, n_trees, WALKS // size):
+            end_tree, at = min(first_tree + WALKS // size, n_trees), 0
+            for tree in range(first_tree, end_tree):
+                root = routes.tree_starts[tree]
+                for row in range(size):
+                    walks[at + row], places[at + row] = row * width << 32 | at + row, root
+                at += size
+            descend(routes, moved(raw(matrix), start * width), walks, at, places)
+            for tree in range(first_tree, end_tree):
+                ends = moved(places, (tree - first_tree) * size)
+                for row in range(size):
+                    ends[row] = leaf_of(routes, tree, ends[row])
+                if n_outputs:
+                    for row in range(size):
+                        add_leaf(routes, ends[row], moved(raw(sums), (start + row) * n_outputs))
+                else:
+                    for row in range(size):
+                        raw(votes)[tree * n_rows + start + row] = leaf_vote(routes, ends[row])

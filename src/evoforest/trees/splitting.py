@@ -5,9 +5,9 @@ from evoforest.trees.gini import challenge, is_settled, no_leaders, winner
 from evoforest.trees.lanes import (
     LANES,
     converted,
+    first_lane,
     gather,
     in_lanes,
-    lane_bits,
     lane_numbers,
     larger,
     largest,
@@ -31,7 +31,7 @@ COARSE_BINS = 256
 @inlined
 def find_best_cut(table: Table, scratch: Scratch, node: Node, max_features: int) -> Cut:
     """Try every cut of one variable after another. Each lane holds a threshold, or a level."""
-    leaders, keys, offsets = no_leaders(), in_lanes(scratch.keys), in_lanes(scratch.offsets)
+    leaders, keys, offsets = no_leaders(), in_lanes(scratch.keys), in_lanes(node.offsets)
     n_blocks = (node.size + LANES - 1) // LANES
     for n_drawn in range(table.n_variables):
         if is_settled(leaders, scratch.shares, node, n_drawn >= max_features):
@@ -114,7 +114,7 @@ def find_random_cut(table: Table, scratch: Scratch, node: Node, max_features: in
         n_drawn += n_new
         low, high = spread(MISSING), spread(MISSING)
         for position in range(node.size):
-            found = gather(node.keys, scratch.offsets[position], variables)
+            found = gather(node.keys, node.offsets[position], variables)
             keys[position], low, high = found, smaller_unsigned(low, found), larger(high, found)
         first_right = low + 1 + converted(random_fractions(state) * converted(high - low))
         first_right = larger(smaller_unsigned(first_right, high), low + 1)
@@ -131,7 +131,7 @@ def find_random_cut(table: Table, scratch: Scratch, node: Node, max_features: in
         first_right = where(is_used, first_right, LAST_KEY)
         last_right = where(is_used, last_right, LAST_KEY)
         has_missing = (
-            table.any_missing and lane_bits(gather(table.has_missing, 0, variables) > 0) != 0
+            table.any_missing and first_lane(gather(table.has_missing, 0, variables) > 0) < LANES
         )
         if has_missing:
             present = where(is_used, 0, MISSING)

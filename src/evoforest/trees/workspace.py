@@ -14,7 +14,10 @@ EXACT_SPAN = 4096
 ROW_SHIFT, LABEL_SHIFT = 39, 23
 LABEL_MASK, WEIGHT_MASK = (1 << ROW_SHIFT - LABEL_SHIFT) - 1, (1 << LABEL_SHIFT) - 1
 
-LAST_KEY = 2**31 - 1
+_VECTOR = 4 * LANES
+"""In bytes."""
+
+FIRST_KEY, LAST_KEY = -(2**31), 2**31 - 1
 
 
 class Table(NamedTuple):
@@ -64,6 +67,7 @@ class Node(NamedTuple):
     min_leaf: int
     keys: Array
     """Position `i` has its key at `keys[variable * variable_stride + offsets[i]]`."""
+    offsets: Array
     variable_stride: int
 
 
@@ -104,6 +108,7 @@ class Scratch(NamedTuple):
     variables: Array
     """Shuffled as they are drawn."""
     # Per position in the node.
+    rows: Array
     offsets: Array
     codes: Array
     weights: Array
@@ -133,6 +138,15 @@ class Grown(NamedTuple):
     oob_rows: Array
     oob_leaves: Array
 
+    def trimmed(self) -> "Grown":
+        """The filled part of each array."""
+        n_nodes, n_oob = self.tree_starts[-1], self.oob_starts[-1]
+        n_leaves = (n_nodes + len(self.tree_starts) - 1) // 2
+        sizes = dict.fromkeys(("feature", "threshold", "missing_left", "child", "gains"), n_nodes)
+        sizes |= dict.fromkeys(("outputs", "values"), self.leaf_starts[n_leaves])
+        sizes |= {"leaf_starts": n_leaves + 1, "oob_rows": n_oob, "oob_leaves": n_oob}
+        return self._replace(**{name: getattr(self, name)[:size] for name, size in sizes.items()})
+
 
 WAITING_FIELDS = 8
 """A waiting split's node (number, start, size, depth) and its `Cut`."""
@@ -141,57 +155,64 @@ WAITING_FIELDS = 8
 def allocate_scratch(table: Table, task: Task) -> Scratch:
     n_rows, n_codes = table.n_rows, min(len(task.output_of), table.n_rows) + 1
     n_bins = 0 if task.random_thresholds else min(n_rows, EXACT_SPAN) + 2 * LANES
-    vector_sizes = {
-        "histogram": n_codes * n_bins,
-        "draws": task.n_groups + 1,
-        "variables": table.n_variables,
-        "offsets": n_rows,
-        "codes": n_rows,
-        "weights": n_rows,
-        "keys": n_rows * (LANES if task.random_thresholds else 1),
-        "bin_ends": n_bins,
-        "left": n_codes * LANES,
-        "missing": n_codes * LANES,
-        "spare": n_codes * LANES,
-    }
-    return Scratch(
-        random_state=np.empty(1, np.uint64),
-        members=np.empty(2 * n_rows + 1, np.int64),
-        pending=np.empty(4 * (min(n_rows, task.max_depth) + 2), np.int64),
-        heap=np.empty(task.max_leaves + 1, np.int64),
-        waiting=np.empty(WAITING_FIELDS * 2 * task.max_leaves),
-        shares=np.empty(n_codes, np.float32),
-        key_bits=np.empty(EXACT_SPAN // 32, np.int64),
-        key_flags=np.zeros(EXACT_SPAN, np.int8),
-        **_aligned_zeros(vector_sizes),
+    arrays = _carve(
+        random_state=(np.uint64, 1),
+        members=(np.int64, 2 * n_rows + 1),
+        pending=(np.int64, 4 * (min(n_rows, task.max_depth) + 2)),
+        heap=(np.int64, task.max_leaves + 1),
+        waiting=(np.float64, WAITING_FIELDS * 2 * task.max_leaves),
+        shares=(np.float32, n_codes),
+        key_bits=(np.int64, EXACT_SPAN // 32),
+        key_flags=(np.int8, EXACT_SPAN),
+        histogram=(np.int32, n_codes * n_bins),
+        draws=(np.int32, task.n_groups + 1),
+        variables=(np.int32, table.n_variables),
+        rows=(np.int32, n_rows),
+        offsets=(np.int32, n_rows),
+        codes=(np.int32, n_rows),
+        weights=(np.int32, n_rows),
+        keys=(np.int32, n_rows * (LANES if task.random_thresholds else 1)),
+        bin_ends=(np.int32, n_bins),
+        left=(np.int32, n_codes * LANES),
+        missing=(np.int32, n_codes * LANES),
+        spare=(np.int32, n_codes * LANES),
     )
-
-
-def _aligned_zeros(sizes: dict[str, int]) -> dict[str, Array]:
-    """Arrays of int32 that start where a vector may, with a spare vector at the end."""
-    padded = {name: (size // LANES + 2) * LANES for name, size in sizes.items()}
-    memory = np.zeros(sum(padded.values()) + LANES, np.int32)
-    start, arrays = -memory.ctypes.data // memory.itemsize % LANES, {}
-    for name, size in padded.items():
-        arrays[name] = memory[start : start + size]
-        start += size
-    return arrays
+    for name in "key_flags", "histogram", "draws":
+        arrays[name].fill(0)
+    return Scratch(**arrays)
 
 
 def allocate_grown(n_rows: int, n_trees: int) -> Grown:
     """Room for the largest possible trees. Pages that stay untouched cost nothing."""
     n_leaves = n_rows * n_trees
-    return Grown(
-        tree_starts=np.zeros(n_trees + 1, np.int64),
-        feature=np.empty(2 * n_leaves, np.int32),
-        threshold=np.empty(2 * n_leaves),
-        missing_left=np.empty(2 * n_leaves, np.uint8),
-        child=np.empty(2 * n_leaves, np.int32),
-        leaf_starts=np.empty(n_leaves + 1, np.int64),
-        outputs=np.empty(n_leaves, np.int32),
-        values=np.empty(n_leaves),
-        gains=np.empty(2 * n_leaves),
-        oob_starts=np.zeros(n_trees + 1, np.int64),
-        oob_rows=np.empty(n_leaves + 1, np.int32),
-        oob_leaves=np.empty(n_leaves, np.int32),
+    arrays = _carve(
+        tree_starts=(np.int64, n_trees + 1),
+        feature=(np.int32, 2 * n_leaves),
+        threshold=(np.float64, 2 * n_leaves),
+        missing_left=(np.uint8, 2 * n_leaves),
+        child=(np.int32, 2 * n_leaves),
+        leaf_starts=(np.int64, n_leaves + 1),
+        outputs=(np.int32, n_leaves),
+        values=(np.float64, n_leaves),
+        gains=(np.float32, 2 * n_leaves),
+        oob_starts=(np.int64, n_trees + 1),
+        oob_rows=(np.int32, n_leaves + 1),
+        oob_leaves=(np.int32, n_leaves),
     )
+    return Grown(**arrays)
+
+
+def _carve(**layout: tuple[type[np.generic], int]) -> dict[str, Array]:
+    """Arrays that start where a vector may, each followed by room for one more vector.
+
+    They share one allocation, which the allocator then reuses without new page faults.
+    """
+    starts = [0]
+    for dtype, size in layout.values():
+        starts.append(starts[-1] + (size * np.dtype(dtype).itemsize // _VECTOR + 2) * _VECTOR)
+    memory = np.empty(starts[-1] + _VECTOR, np.uint8)
+    first = -memory.ctypes.data % _VECTOR
+    return {
+        name: np.ndarray(size, dtype, memory, first + start)
+        for (name, (dtype, size)), start in zip(layout.items(), starts, strict=False)
+    }
