@@ -22,7 +22,7 @@ def test_eq_4(counts, eq_4):
     assert MajorityFitness(RIGHT, np.ones(4))(np.array([counts])) * 4 == [eq_4]
 
 
-@pytest.mark.parametrize(("n_rows", "n_jobs"), [(1, 1), (37, 2), (512, 1), (1100, 2)])
+@pytest.mark.parametrize(("n_rows", "n_jobs"), [(1, 1), (37, 2), (1024, 1), (1100, 2)])
 def test_the_vote_buffer_agrees_with_counting_row_by_row(n_rows, n_jobs, monkeypatch):
     monkeypatch.setattr(ensemble_fitness, "VOTES_PER_THREAD", 100)
     rng = np.random.default_rng(n_rows)

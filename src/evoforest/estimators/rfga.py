@@ -42,7 +42,7 @@ PUBLISHED_METHOD: dict[str, Any] = {
     "patience": None,
     "estimator": None,
 }
-PUBLISHED_BUDGET = {"population_size": 500, "generations": 500}
+PUBLISHED_BUDGET: dict[str, Any] = {"population_size": 500, "generations": 500}
 N_FOLDS = 5
 """One of these is the validation set."""
 SEARCH_SHARE = 0.7

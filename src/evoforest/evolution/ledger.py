@@ -49,12 +49,11 @@ class Ledger(Generic[Key]):
                     -math.inf if math.isnan(fitness) else float(fitness), payload
                 )
                 yield key, evaluation
-                if self._deadline.passed():
-                    # The deadline may have cut this result short, so a later run must redo it.
-                    if lazy:
-                        return
-                elif self._checkpoint is not None:
+                # The deadline may have cut this result short, and then a later run must redo it.
+                if self._checkpoint is not None and not self._deadline.passed():
                     self._checkpoint.add(key, evaluation)
+                if lazy and self._deadline.passed():
+                    return
         finally:
             if isinstance(results, Generator):
                 results.close()

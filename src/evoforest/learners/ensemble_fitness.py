@@ -1,5 +1,7 @@
 """The fitness of many ensembles at once, each given as counts or weights of a pool's members."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from evoforest.arrays import Array, Bools, Floats
@@ -9,7 +11,7 @@ from evoforest.parallel import ordered_map, worker_count
 
 MOST_VOTERS = np.iinfo(np.int16).max
 # The buffer is cut into blocks of rows that stay in cache while every ensemble reads them.
-BLOCK_ROWS = 512
+BLOCK_ROWS = 1024
 # Below this many votes, starting threads costs more than summing does.
 VOTES_PER_THREAD = 20_000_000
 
@@ -26,53 +28,57 @@ class MajorityFitness:
         width = min(BLOCK_ROWS, self._n_rows)
         padding = -self._n_rows % width
         blocks = np.pad(right, ((0, 0), (0, padding))).reshape(n_members, -1, width)
-        self._right = np.ascontiguousarray(blocks.swapaxes(0, 1), dtype=np.int16)
+        self._right = np.ascontiguousarray(blocks.swapaxes(0, 1), dtype=np.uint8)
         self._weights = np.pad(weights / weights.mean(), (0, padding)).reshape(-1, width)
         self._n_jobs = n_jobs
 
     def __call__(self, counts: Array) -> Floats:
-        wins, ties = self._wins_and_ties(counts)
-        return (wins + ties / self._n_rows) / self._n_rows
-
-    def accuracy(self, counts: Array) -> Floats:
-        """The share of rows on which an absolute majority is right."""
-        return self._wins_and_ties(counts)[0] / self._n_rows
-
-    def _wins_and_ties(self, counts: Array) -> Floats:
         if counts.sum(axis=1).max() > MOST_VOTERS:
             raise InputError(f"An ensemble can hold at most {MOST_VOTERS} voters. Limit its size.")
-        worth = 1 + np.count_nonzero(counts) * self._weights.size // VOTES_PER_THREAD
+        worth = 1 + int(np.count_nonzero(counts)) * self._weights.size // VOTES_PER_THREAD
         threads = min(worth, worker_count(self._n_jobs, local=True))
-        parts = np.array_split(counts.astype(np.int16), threads)
+        parts = np.array_split(counts, threads)
         totals = ordered_map(MajorityFitness._tally, self, parts, n_jobs=threads, local=True)
-        return np.concatenate(list(totals)).T
+        wins, ties = np.concatenate(list(totals)).T
+        return (wins + ties / self._n_rows) / self._n_rows
 
     def _tally(self, counts: Array) -> Floats:
-        totals = np.zeros((len(counts), 2))
-        _tally(self._right, self._weights, counts, np.empty_like(self._right[0, 0]), totals)
+        present = np.flatnonzero(counts != 0)
+        starts = np.searchsorted(present, np.arange(len(counts) + 1) * counts.shape[1])
+        lists = _Lists(starts, present % counts.shape[1], counts.flat[present].astype(np.int16))
+        totals, votes = np.zeros((len(counts), 2)), np.empty(self._right.shape[2], np.int16)
+        _tally(self._right, self._weights, lists, votes, totals)
         return totals
+
+
+class _Lists(NamedTuple):
+    """Ensemble `e` holds `members[starts[e]:starts[e + 1]]`, each as often as `counts` says."""
+
+    starts: Array
+    members: Array
+    counts: Array
 
 
 # Reassociation lets the sums use vector instructions; their order is still fixed.
 @kernel(fastmath={"reassoc"})
-def _tally(right: Array, weights: Floats, counts: Array, votes: Array, totals: Floats) -> None:
+def _tally(right: Array, weights: Floats, lists: _Lists, votes: Array, totals: Floats) -> None:
     """Add each ensemble's weight of won and of tied rows to `totals`. `votes` is work space."""
-    n_blocks, n_members, width = right.shape
+    n_blocks, _, width = right.shape
     for block in range(n_blocks):
-        for ensemble in range(len(counts)):
+        for ensemble in range(len(totals)):
             for row in range(width):
                 votes[row] = 0
             size = 0
-            for member in range(n_members):
-                count = counts[ensemble, member]
-                if count:
-                    size += count
-                    for row in range(width):
-                        votes[row] += count * right[block, member, row]
+            for place in range(lists.starts[ensemble], lists.starts[ensemble + 1]):
+                member, count = lists.members[place], lists.counts[place]
+                size += count
+                for row in range(width):
+                    votes[row] += count * right[block, member, row]
+            half, tie = size // 2, -1 if size % 2 else size // 2
             wins = ties = 0.0
             for row in range(width):
-                wins += weights[block, row] * (2 * votes[row] > size)
-                ties += weights[block, row] * (2 * votes[row] == size)
+                wins += weights[block, row] if votes[row] > half else 0.0
+                ties += weights[block, row] if votes[row] == tie else 0.0
             totals[ensemble, 0] += wins
             totals[ensemble, 1] += ties
 
