@@ -8,7 +8,7 @@ from every_step import every_step_model, mixed_table
 
 from evoforest import ForestClassifier, InputError, explain
 from evoforest.models import steps
-from evoforest.studies.explain import MOST_COLUMNS
+from evoforest.studies.explain import NAMED_IF_WIDER
 
 
 def forest(X, y, **settings):
@@ -47,8 +47,9 @@ def test_a_row_is_explained_alike_alone_and_in_a_batch(binary):
     assert np.array_equal(together.values[7], alone.values[0])
 
 
-def test_values_are_close_to_exact_shapley_values():
-    X = np.random.default_rng(0).normal(size=(300, 4))
+@pytest.mark.parametrize("floor", [-np.inf, 0], ids=["distinct cells", "cells as the background's"])
+def test_values_are_close_to_exact_shapley_values(floor):
+    X = np.maximum(np.random.default_rng(0).normal(size=(300, 4)), floor)
     model = forest(X, X[:, 0] * X[:, 1] + X[:, 2] > 0)
     exact, orders = np.zeros(4), list(permutations(range(4)))
     for order in orders:
@@ -61,16 +62,17 @@ def test_values_are_close_to_exact_shapley_values():
     assert np.abs(explain(model, X[:1]).values[0, :, 1] - exact).max() < 0.015
 
 
-def test_a_wide_table_names_its_influential_columns_and_pools_the_rest():
+@pytest.mark.parametrize("width", [400, 2500])
+def test_a_wide_table_names_its_influential_columns_and_pools_the_rest(width):
     rng = np.random.default_rng(0)
-    X = pd.DataFrame(rng.normal(size=(80, 400))).add_prefix("gene")
-    weights = rng.normal(0, 0.01, (400, 2))
+    X = pd.DataFrame(rng.normal(size=(80, width))).add_prefix("gene")
+    weights = rng.normal(0, 0.01, (width, 2))
     weights[[17, 350], 1] = 2
     linear = steps.Chain((steps.Linear(weights, np.zeros(2)), steps.Softmax()))
     model = replace(forest(X, np.arange(80) % 2).model_, predictor=linear)
     explanation = explain(model, X[:3])
-    assert len(explanation.feature_names) == MOST_COLUMNS
-    assert explanation.feature_names[-1] == "(301 other columns)"
+    assert len(explanation.feature_names) == NAMED_IF_WIDER + 1
+    assert explanation.feature_names[-1] == f"({width - NAMED_IF_WIDER} other columns)"
     strongest = np.abs(explanation.values).sum(axis=(0, 2)).argsort()[-2:]
     assert {explanation.feature_names[i] for i in strongest} == {"gene17", "gene350"}
     assert_additive(explanation, model.probabilities(X[:3].to_numpy()))

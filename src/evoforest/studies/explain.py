@@ -17,7 +17,10 @@ from evoforest.tables.frames import listed
 from evoforest.tables.labels import find_class
 
 MOST_COLUMNS = 100
+NAMED_IF_WIDER = 50
 """A wider table has its most influential columns explained singly, and the rest as one."""
+
+_SHORTLIST = 512
 
 _CELLS_AT_ONCE = 2**22
 _ROWS_AT_ONCE = 2**15
@@ -91,8 +94,7 @@ class Explainer:
         features = fitted.schema.features
         named = np.arange(len(features))
         if len(features) > MOST_COLUMNS:
-            influence = _influence(fitted, self._background.mean(axis=0), n_jobs)
-            named = np.argsort(-influence, kind="stable")[: MOST_COLUMNS - 1]
+            named = _by_influence(fitted, self._background.mean(axis=0), n_jobs)[:NAMED_IF_WIDER]
         self._named = sorted(named, key=lambda index: features[index].position)
         self.feature_names = tuple(features[index].name for index in self._named)
         if rest := len(features) - len(named):
@@ -128,11 +130,17 @@ class Explainer:
 
     def _against(self, reference: Floats, rows: Floats, seed: int) -> Floats:
         """shap sees one game with many outputs, so that all rows share its calls and its order."""
+        differs = (rows != reference) & ~(np.isnan(rows) & np.isnan(reference))
 
         def outcomes(present: Array) -> Floats:
-            mixed = np.where(present[:, None, self._player_of], rows, reference)
-            mixed = np.ascontiguousarray(mixed.reshape(-1, len(reference)))
-            return self._model.probabilities(mixed, self._n_jobs).reshape(len(present), -1)
+            own = present.take(self._player_of, axis=1)
+            # Swapping a cell for an equal one changes nothing, and most swaps of levels are such.
+            is_new = np.ones((len(rows), len(own)), bool)
+            is_new[:, 1:] = differs.astype(np.float32) @ (own[1:] != own[:-1]).T > 0
+            row, coalition = np.nonzero(is_new)
+            mixed = np.where(own[coalition], rows[row], reference)
+            found = self._model.probabilities(mixed, self._n_jobs)
+            return found[is_new.cumsum().reshape(is_new.shape).T - 1].reshape(len(own), -1)
 
         n_players = len(self.feature_names)
         values = _permutation_values(self._shap, outcomes, n_players, seed)
@@ -190,20 +198,33 @@ def _with_real_levels(model: FittedModel) -> Floats:
     return background
 
 
-def _influence(model: FittedModel, centre: Floats, n_jobs: int | None) -> Floats:
-    """How far each column alone moves the probabilities, between one SD either side of its mean."""
+def _by_influence(model: FittedModel, centre: Floats, n_jobs: int | None) -> Ints:
+    """Features, by how far each alone moves the probabilities between one SD either side of its
+    mean. Trying each of thousands would take quadratic time, so random pools make a shortlist.
+    """
     features, column_of = model.schema.features, model.schema.column_of
     ends = [
         (f.mean - f.spread, f.mean + f.spread) if f.kind == "number" else (0.0, 1.0)
         for f in features
     ]
-    step = _rows_at_once(len(centre))
-    influence = []
-    for start in range(0, len(features), step):
-        moved = np.arange(len(features))[start : start + step, None] == column_of
-        low, high = (
-            model.probabilities(np.where(moved, end, centre), n_jobs)
-            for end in np.array(ends)[column_of].T
-        )
-        influence.append(np.abs(high - low).sum(axis=1))
-    return np.concatenate(influence)
+
+    def effects(pool_of: Ints) -> Floats:
+        pools, step, found = np.arange(pool_of.max() + 1), _rows_at_once(len(centre)), []
+        for start in range(0, len(pools), step):
+            moved = pools[start : start + step, None] == pool_of[column_of]
+            low, high = (
+                model.probabilities(np.where(moved, end, centre), n_jobs)
+                for end in np.array(ends)[column_of].T
+            )
+            found.append(np.abs(high - low).sum(axis=1))
+        return np.concatenate(found)
+
+    shortlist = np.arange(len(features))
+    if len(features) > 4 * _SHORTLIST:
+        generator = np.random.default_rng(0)
+        poolings = [generator.permutation(len(features)) % _SHORTLIST for _ in range(3)]
+        evidence = np.prod([effects(pool_of)[pool_of] for pool_of in poolings], axis=0)
+        shortlist = np.argsort(-evidence, kind="stable")[:_SHORTLIST]
+    place = np.full(len(features), -1)
+    place[shortlist] = np.arange(len(shortlist))
+    return shortlist[np.argsort(-effects(place), kind="stable")]
