@@ -11,6 +11,7 @@ from every_step import every_step_model, mixed_table
 import evoforest
 from evoforest.errors import InputError
 from evoforest.estimators.methods import METHODS, make_method
+from evoforest.learners.candidates import LEARNERS
 from evoforest.models import onnx_graph, steps
 from evoforest.models.foreign import Foreign
 from evoforest.models.onnx_export import to_onnx
@@ -58,6 +59,23 @@ def test_every_built_in_method(method, n_classes):
     assert_reproduced(estimator.fit(X, y).model_, pd.concat([X, new]))
 
 
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_every_learner_of_the_default_model(learner, n_classes):
+    X, y = mixed_table(300, n_classes)
+    estimator = evoforest.EvoForestClassifier(
+        learners=[learner], generations=1, population_size=2, random_state=0, n_jobs=1
+    )
+    new = mixed_table(100, n_classes, seed=1)[0]
+    assert_reproduced(estimator.fit(X, y).model_, pd.concat([X, new]))
+
+
+@pytest.mark.parametrize("name", ["DecomposedClassifier", "EVEnsembleClassifier"])
+def test_the_estimators_that_have_no_method_name(name):
+    X, y = mixed_table(100)
+    assert_reproduced(getattr(evoforest, name)(random_state=0).fit(X, y).model_, X)
+
+
 def test_leaves_shared_by_many_classes():
     X, y = mixed_table(400, 8)
     assert_reproduced(forest(X, y, min_samples_leaf=10), X)
@@ -82,6 +100,8 @@ def test_raw_text_is_read_without_evoforest():
     X["ward"] = pd.Categorical([f"w{i}" for i in np.random.default_rng(0).geometric(0.3, len(X))])
     model = forest(X, y)
     assert any(feature.pooled for feature in model.schema.features)
+    model = replace(model, schema=replace(model.schema, missing_marks=("-999", "refused")))
+    X.loc[:20, "dose"], X["ward"] = -999, X["ward"].astype(str).mask(X.index < 20, "refused")
     X["site"] = ["LUNG", "skin", "NA", "bone", ""] * 30
     X["grade"] = ["1", "2.0", "nan"] * 50
     columns = {entry.key: json.loads(entry.value) for entry in to_onnx(model).metadata_props}

@@ -4,11 +4,12 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from evoforest.arrays import Array
 from evoforest.errors import InputError
 from evoforest.models.onnx_graph import ML, Graph
-from evoforest.tables.cells import MISSING_LEVELS, read_levels
+from evoforest.tables.cells import MISSING_LEVELS, parse_number, read_levels
 from evoforest.tables.schema import MISSING, UNSEEN, Feature, Schema
 
 
@@ -46,19 +47,23 @@ def add_encoding(graph: Graph, schema: Schema) -> str:
     inputs = features_by_input(schema)
     if not inputs:
         raise InputError("This model uses no column, so there is nothing to export.")
-    blocks = []
+    blocks, marks = [], schema.missing_marks
     if numbers := inputs.get("numbers"):
-        blocks.append(graph.input("numbers", np.float64, len(numbers)))
+        values = graph.input("numbers", np.float64, len(numbers))
+        for mark in (number for number in map(parse_number, marks) if number is not None):
+            values = graph.op("Where", graph.op("Equal", values, float(mark)), np.nan, values)
+        blocks.append(values)
     if nominal := inputs.get("text"):
         text = graph.input("text", object, len(nominal))
-        blocks += [_indicators(graph, graph.columns(text, [i]), f) for i, f in enumerate(nominal)]
+        for index, feature in enumerate(nominal):
+            blocks.append(_indicators(graph, graph.columns(text, [index]), feature, marks))
     index_of = {feature.name: index for index, feature in enumerate(schema.features)}
     owners = [index_of[f.name] for block in inputs.values() for f in block for _ in range(f.width)]
     return graph.columns(graph.op("Concat", *blocks, axis=1), np.argsort(owners, kind="stable"))
 
 
-def _indicators(graph: Graph, column: str, feature: Feature) -> str:
-    code_of = _spellings(feature)
+def _indicators(graph: Graph, column: str, feature: Feature, marks: tuple[str, ...]) -> str:
+    code_of = _spellings(feature, marks)
     codes = graph.op(
         "LabelEncoder",
         column,
@@ -72,17 +77,12 @@ def _indicators(graph: Graph, column: str, feature: Feature) -> str:
     return graph.op("Where", graph.op("Equal", codes, np.int64(MISSING)), np.nan, ones)
 
 
-def _spellings(feature: Feature) -> dict[str, int]:
+def _spellings(feature: Feature, marks: tuple[str, ...]) -> dict[str, int]:
     """ONNX matches text exactly, so list the usual ways in which programs write each level."""
-    levels = feature.levels
-    case_matters = len({level.casefold() for level in levels}) < len(levels)
-    cases = (str,) if case_matters else (str, str.lower, str.upper, str.title)
-    code_of = dict.fromkeys(
-        (case(mark) for mark, case in product(sorted(MISSING_LEVELS), (str, str.upper))), MISSING
-    )
-    code_of["NaN"] = MISSING
-    for code, level in enumerate(levels):
-        code_of |= {case(level): code for case in cases}
-        if level.removeprefix("-").isdecimal():
-            code_of[f"{level}.0"] = code
-    return code_of | {level: code for code, level in enumerate(levels)}
+    cases = (str, str.lower, str.upper, str.title)
+    known = [*feature.levels, *sorted(MISSING_LEVELS), "NaN"]
+    texts = [case(text) for text, case in product(known, cases)]
+    texts += [f"{level}.0" for level in feature.levels if level.removeprefix("-").isdecimal()]
+    codes = feature.level_codes(pd.Series(texts, dtype=object)).tolist()
+    code_of = {text: code for text, code in zip(texts, codes, strict=True) if code != UNSEEN}
+    return code_of | dict.fromkeys(marks, MISSING)
