@@ -42,7 +42,8 @@ class EvoForestClassifier(SearchClassifier):
     optimizer, time_limit, checkpoint, callbacks, verbose
         As for every search: see `SearchClassifier`.
     class_weight : "balanced", dict or None
-        Guides fitting only. To favour a rare class in decisions, set `scoring` or `sensitivity`.
+        Guides fitting and, unless `scoring` or `sensitivity` sets the rule, decisions.
+        Calibration takes it out of the probabilities.
     pos_label : label or None
         The event, among two classes.
     n_jobs : int or None
@@ -62,9 +63,9 @@ class EvoForestClassifier(SearchClassifier):
         *,
         scoring: str = "brier",
         sensitivity: float | None = None,
-        max_members: int = 10,
+        max_members: int = 12,
         learners: Sequence[str] | None = None,
-        population_size: int = 8,
+        population_size: int = 10,
         generations: int = 2,
         optimizer: str = "ga",
         time_limit: float | None = None,

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from evoforest.arrays import Array, Ints
+from evoforest.arrays import Array
 from evoforest.deadline import Deadline
 from evoforest.learners.decomposition import Decomposer
 from evoforest.learners.features import normalised
@@ -44,9 +44,7 @@ class Bench:
         self.ranked = rank_features(data.matrix, data.column_of)
         self.normalised = normalised(data)
         self.decomposer = Decomposer(data, seed)
-
-    def folds(self, count: int) -> Ints:
-        return assign_folds(self.data.labels, self.data.groups, count, self.seed)
+        self.folds = assign_folds(data.labels, data.groups, 5 if data.n_rows <= 1500 else 3, seed)
 
     def seed_of(self, candidate: Candidate) -> int:
         """It depends on the genes, not on when the search came to them."""
@@ -60,6 +58,8 @@ class Learner(ABC):
     """Each setting's values, in an order in which neighbours are alike."""
     decomposes = False
     """Whether it can learn subclasses."""
+    normalised = False
+    """Whether its steps take the bench's normalised features instead of the encoded rows."""
 
     @abstractmethod
     def held_out(self, bench: Bench, candidate: Candidate, deadline: Deadline) -> HeldOut | None:
@@ -69,7 +69,7 @@ class Learner(ABC):
     def fit(
         self, bench: Bench, candidate: Candidate, found: HeldOut, weight: float, deadline: Deadline
     ) -> Step:
-        """Fit on all rows, as a member of this weight: a step from encoded rows to scores."""
+        """Fit on all rows, as a member of this weight: a step from rows to scores."""
 
     def suits(self, data: Dataset) -> bool:
         """Whether it is affordable on this table."""

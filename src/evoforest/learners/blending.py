@@ -12,28 +12,24 @@ from evoforest.evolution.settings import SearchSettings
 from evoforest.learners.ensemble_fitness import QuadraticFitness, error_gram
 from evoforest.tables.dataset import Dataset
 
-SHRINKAGE = 10.0
+_SHRINKAGE = 20.0
 _SHARES = 50
 """A chromosome is a list of up to this many candidates; repeats make the weights."""
-SEARCH = SearchSettings(population_size=24, generations=12, mutation_rate=0.5, patience=4)
+_SEARCH = SearchSettings(population_size=24, generations=12, mutation_rate=0.5, patience=4)
 
 
 def blend_weights(
     probabilities: Floats,
     data: Dataset,
-    prior: Floats,
     max_members: int,
     seed: int,
     metric: Callable[[Floats], float] | None,
 ) -> Floats:
     """A weight per candidate, given `probabilities` as candidates by rows by classes.
 
-    Fitness is minus the Brier score, minus a cost for leaving the `prior` weights that fades as
-    the table grows, plus any other `metric`.
+    Fitness is minus the error that `shrunk_gram` defines, plus any other `metric`.
     """
-    gram = _with_prior(
-        error_gram(probabilities, np.eye(data.n_classes)[data.labels], data.weights), prior, data
-    )
+    gram = shrunk_gram(probabilities, data)
     brier = QuadraticFitness(gram)
 
     def score(keys: Sequence[bytes]) -> Floats:
@@ -46,15 +42,18 @@ def blend_weights(
 
     space = MemberSpace(len(gram), _SHARES)
     initial = [_as_list(weights) for weights in direct_weights(gram, max_members)]
-    best = evolve(space, score, SEARCH, seed=seed, initial=space.encode(initial)).best
+    best = evolve(space, score, _SEARCH, seed=seed, initial=space.encode(initial)).best
     counts = member_counts([best], len(gram))[0]
     return counts / counts.sum()
 
 
-def _with_prior(gram: Floats, prior: Floats, data: Dataset) -> Floats:
-    """Add the squared distance from `prior`, which is quadratic too as weights sum to 1."""
-    away = np.eye(len(prior)) - prior[:, None]
-    return gram + SHRINKAGE * gram.diagonal().min() / data.n_groups * away.T @ away
+def shrunk_gram(probabilities: Floats, data: Dataset) -> Floats:
+    """`w @ gram @ w` is the blend's Brier score plus a cost for uneven weights.
+
+    On few rows the best weights are mostly luck; the cost fades as the table grows.
+    """
+    gram = error_gram(probabilities, np.eye(data.n_classes)[data.labels], data.weights)
+    return gram + _SHRINKAGE * gram.diagonal().min() / data.n_groups * np.eye(len(gram))
 
 
 def direct_weights(gram: Floats, max_members: int) -> list[Floats]:

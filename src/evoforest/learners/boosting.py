@@ -22,13 +22,13 @@ _FIXED = {
     "feature_pre_filter": False,
     "min_data_in_bin": 1,
 }
-_MOST_ROUNDS = 300
+_MOST_ROUNDS = 400
 _MOST_TREES = 1200
 _MOST_CLASSES = 30
 _MOST_COLUMNS = 1000
 _ROUNDS_PER_CHECK = 10
-_LEAST_GAIN = 0.004
-"""Boosting goes on while a check lowers the held-out loss by this share."""
+_LEAST_GAIN = 0.1
+"""Boosting stops once a check's relative gain falls below this, over the root of the rows."""
 
 
 class Boosted(Learner):
@@ -40,10 +40,10 @@ class Boosted(Learner):
         data = bench.data
         scores, rounds = boost_out_of_fold(
             data,
-            bench.folds(5),
+            bench.folds,
             bench.seed_of(candidate),
             _parameters(candidate, data),
-            min(_MOST_ROUNDS, _MOST_TREES // data.n_classes),
+            min(_MOST_ROUNDS, max(_MOST_TREES, data.n_rows // 8) // data.n_classes),
             deadline,
         )
         return {"scores": scores, "rounds": np.array(rounds)}
@@ -102,7 +102,7 @@ def boost_out_of_fold(
         gain = 1 - new_loss / loss
         if gain > 0:
             scores, loss, rounds = grown, new_loss + 1e-9, rounds + _ROUNDS_PER_CHECK
-        if gain < _LEAST_GAIN or deadline.passed():
+        if gain < _LEAST_GAIN / np.sqrt(data.n_rows) or deadline.passed():
             break
     return scores, rounds
 

@@ -7,8 +7,7 @@ from evoforest.arrays import Floats
 from evoforest.models.steps import Chain, Rescale, Softmax, Step
 from evoforest.tables.dataset import Dataset
 
-SLOPE_PRECISION = 1.0
-SHIFT_PRECISION = 1.0
+_PRIOR_PRECISION = 5.0
 _SLOPES = (1e-3, 1e2)
 """Scores that run against the outcome are noise, so the slope stays positive."""
 
@@ -16,16 +15,20 @@ _SLOPES = (1e-3, 1e2)
 def calibrate(scores: Floats, data: Dataset) -> Floats:
     """The slope, then a shift per class, under which the scores' softmax has least log loss.
 
-    A prior holds them near 1 and 0. Class weights don't count in the loss, so shifts undo them.
+    A prior keeps the scores as they are until the rows say otherwise. Class weights don't count
+    in the loss, so the shifts undo them.
     """
     n_classes = data.n_classes
     weights = data.weights / data.weights.mean()
-    by_class = np.ascontiguousarray(scores.T)
-    true_score = weights @ scores[np.arange(data.n_rows), data.labels]
-    observed = np.append(true_score, np.bincount(data.labels, weights, n_classes))
-    prior = np.append(1.0, np.zeros(n_classes))
-    firmness = SHIFT_PRECISION / (100 if np.ptp(data.class_weights) else 1)
-    precision = np.append(SLOPE_PRECISION, np.full(n_classes, firmness))
+    counts = np.bincount(data.labels, weights, n_classes)
+    # The slope turns about the base rates, so that it does not drag the shifts along.
+    base = np.log((counts + 0.5) / data.n_rows)
+    by_class = np.ascontiguousarray((scores - base).T)
+    observed = np.append(weights @ by_class[data.labels, np.arange(data.n_rows)], counts)
+    prior = np.append(1.0, base)
+    precision = np.full(1 + n_classes, _PRIOR_PRECISION)
+    if np.ptp(data.class_weights):
+        precision[1:] /= 100
 
     def loss_and_gradient(point: Floats) -> tuple[float, Floats]:
         logits = point[0] * by_class + point[1:, None]
@@ -39,7 +42,8 @@ def calibrate(scores: Floats, data: Dataset) -> Floats:
         return loss, expected - observed + pull
 
     bounds = [_SLOPES] + [(None, None)] * n_classes
-    return minimize(loss_and_gradient, prior, jac=True, bounds=bounds, options={"ftol": 1e-5}).x
+    found = minimize(loss_and_gradient, prior, jac=True, bounds=bounds, options={"ftol": 1e-5}).x
+    return np.append(found[0], found[1:] - found[0] * base)
 
 
 def calibrated(calibration: Floats) -> Step:

@@ -16,7 +16,6 @@ from evoforest.learners.cross_fitted import Curved, Kernel, Logistic
 LEARNERS: dict[str, Learner] = {
     "forest": Bagged(random_thresholds=False),
     "extra trees": Bagged(random_thresholds=True),
-    "projection trees": Bagged(random_thresholds=True, projected=True),
     "logistic": Logistic(),
     "additive": Curved(),
     "network": Curved(hidden=16),
@@ -26,15 +25,22 @@ LEARNERS: dict[str, Learner] = {
 
 PORTFOLIO: tuple[tuple[str, Mapping[str, Any]], ...] = (
     ("forest", {"features": "sqrt", "leaf": 1}),
-    ("additive", {"penalty": 1.0, "focus": 0}),
-    ("extra trees", {"features": 0.5, "leaf": 2}),
-    ("kernel", {"penalty": 0.3, "width": 1.0, "focus": 1, "rotate": 0.0}),
-    ("network", {"penalty": 1.0, "focus": 0}),
+    ("additive", {"penalty": 3.0, "focus": 0}),
     ("boosting", {"leaves": 8, "thresholds": "best"}),
-    ("logistic", {"penalty": 0.3, "focus": 0}),
-    ("kernel", {"penalty": 0.03, "width": 1.0, "focus": 1, "rotate": 0.7}),
-    ("extra trees", {"features": 1.0, "leaf": 1}),
-    ("projection trees", {"features": 0.2, "leaf": 1}),
+    ("extra trees", {"features": 0.35, "leaf": 1}),
+    ("kernel", {"penalty": 0.3, "width": 1.0, "focus": 1, "rotate": 0.7}),
+    ("network", {"penalty": 0.1, "focus": 1}),
+    ("kernel", {"penalty": 0.003, "width": 2.0, "focus": 2, "rotate": 0.7}),
+    ("logistic", {"penalty": 0.1, "focus": 0}),
+    ("forest", {"features": 0.7, "leaf": 1}),
+    ("kernel", {"penalty": 0.3, "width": 1.0, "focus": 0, "rotate": 0.0}),
+    ("additive", {"penalty": 0.1, "focus": 1}),
+    ("network", {"penalty": 3.0, "focus": 0}),
+    ("extra trees", {"features": 0.7, "leaf": 2}),
+    ("kernel", {"penalty": 0.03, "width": 0.5, "focus": 1, "rotate": 0.0}),
+    ("kernel", {"penalty": 1.0, "width": 1.0, "focus": 1, "rotate": 0.0}),
+    ("boosting", {"leaves": 8, "thresholds": "random"}),
+    ("boosting", {"leaves": 2, "thresholds": "best"}),
 )
 """The first generation. The plain forest leads, since any time limit leaves room for it."""
 

@@ -1,5 +1,6 @@
 """Learners on normalised features, as candidates of the default model. Folds score them."""
 
+import math
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any
@@ -24,20 +25,21 @@ _ROWS_PER_BLOCK = 4096
 class CrossFitted(Learner):
     """Screening and clustering read labels, so they are redone inside each fold."""
 
+    normalised = True
     most_columns = _MOST_COLUMNS
 
     @abstractmethod
-    def _fit(self, data: Dataset, seed: int, settings: dict[str, Any], *, keep: bool) -> Step:
-        """Map normalised rows to scores. Unless `keep`, the step only scores a fold."""
+    def _fit(self, data: Dataset, seed: int, settings: dict[str, Any], weight: float) -> Step:
+        """Map normalised rows to scores. At `weight` 0 the step only scores a fold."""
 
     def held_out(self, bench: Bench, candidate: Candidate, deadline: Deadline) -> HeldOut | None:
-        data, folds = bench.normalised.data, bench.folds(5)
+        data, folds = bench.normalised.data, bench.folds
         scores = np.empty((data.n_rows, data.n_classes))
         for fold in range(folds.max() + 1):
             if deadline.passed():
                 return None
             seed = bench.seed_of(candidate) + fold
-            step = self._fit_rows(data.take(folds != fold), candidate, seed, keep=False)
+            step = self._fit_rows(data.take(folds != fold), candidate, seed, weight=0.0)
             rows = np.flatnonzero(folds == fold)
             for block in np.array_split(rows, 1 + len(rows) // _ROWS_PER_BLOCK):
                 scores[block] = step.apply(data.matrix[block])
@@ -46,19 +48,18 @@ class CrossFitted(Learner):
     def fit(
         self, bench: Bench, candidate: Candidate, found: HeldOut, weight: float, deadline: Deadline
     ) -> Step:
-        step, data = bench.normalised
-        return Chain((step, self._fit_rows(data, candidate, bench.seed_of(candidate), keep=True)))
+        return self._fit_rows(bench.normalised.data, candidate, bench.seed_of(candidate), weight)
 
-    def _fit_rows(self, data: Dataset, candidate: Candidate, seed: int, *, keep: bool) -> Step:
-        most_rows = max(_MOST_CELLS // data.matrix.shape[1], 2000)
+    def _fit_rows(self, data: Dataset, candidate: Candidate, seed: int, weight: float) -> Step:
+        most_rows = np.clip(_MOST_CELLS // data.matrix.shape[1], 2000, 20_000)
         if data.n_rows > most_rows:
             data = data.take(np.random.default_rng(seed).permutation(data.n_rows)[:most_rows])
         screen, data = screened(data, self.most_columns)
         if max(candidate.counts) == 1:
-            return Chain((screen, self._fit(data, seed, candidate.settings, keep=keep)))
+            return Chain((screen, self._fit(data, seed, candidate.settings, weight)))
         labels, class_of = Decomposer(data, seed).split(candidate.counts)
         split = replace(data, labels=labels, class_weights=data.class_weights[class_of])
-        scores = self._fit(split, seed, candidate.settings, keep=keep)
+        scores = self._fit(split, seed, candidate.settings, weight)
         merged = (Softmax(), MergeSubclasses(class_of, data.n_classes), Elementwise("log"))
         return Chain((screen, scores, *merged))
 
@@ -71,7 +72,7 @@ class Logistic(CrossFitted):
     decomposes = True
     most_columns = 10 * _MOST_COLUMNS
 
-    def _fit(self, data: Dataset, seed: int, settings: dict[str, Any], *, keep: bool) -> Step:
+    def _fit(self, data: Dataset, seed: int, settings: dict[str, Any], weight: float) -> Step:
         return fit_logistic(data, seed, **settings)
 
 
@@ -82,10 +83,10 @@ class Curved(CrossFitted):
     hidden: int = 0
     genes = Logistic.genes
 
-    def _fit(self, data: Dataset, seed: int, settings: dict[str, Any], *, keep: bool) -> Step:
+    def _fit(self, data: Dataset, seed: int, settings: dict[str, Any], weight: float) -> Step:
         curves, data = with_curves(data)
         # Networks from different starts disagree, so the one that is kept averages a few.
-        starts = 3 if keep and self.hidden else 1
+        starts = min(1 + math.ceil(10 * weight), 4) if self.hidden else 1
         fits = [fit_logistic(data, seed + n, hidden=self.hidden, **settings) for n in range(starts)]
         return Chain((curves, Average(tuple(fits), np.full(starts, 1 / starts))))
 
@@ -98,8 +99,9 @@ class Kernel(CrossFitted):
         "rotate": (0.0, 0.7),
     }
 
-    def _fit(self, data: Dataset, seed: int, settings: dict[str, Any], *, keep: bool) -> Step:
-        return kernel_ridge.fit_kernel(data, seed, exact=not keep, **settings)
+    def _fit(self, data: Dataset, seed: int, settings: dict[str, Any], weight: float) -> Step:
+        n_landmarks = round(np.clip(4000 * weight, 200, 1200)) if weight else None
+        return kernel_ridge.fit_kernel(data, seed, n_landmarks=n_landmarks, **settings)
 
     def suits(self, data: Dataset) -> bool:
         return data.n_rows <= 2 * kernel_ridge.MOST_ROWS and data.n_groups >= 10

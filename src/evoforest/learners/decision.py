@@ -15,12 +15,13 @@ def decision_weights(
     """The rule that serves the metric, given calibrated held-out probabilities.
 
     Calibration gives these rules a closed form, which is steadier than the best observed cut-off.
+    A metric that asks for no rule leaves the decision to the user's class weights, if any.
     """
     shares = np.average(probabilities, axis=0, weights=data.weights) + _LEAST_THRESHOLD
     if scoring in ("balanced_accuracy", "roc_auc"):
         return shares.min() / shares
     if scoring != "f1":
-        return np.ones(data.n_classes)
+        return data.class_weights / data.class_weights.max()
     if event is not None:
         # The best threshold for F1 is half of the best F1.
         return _threshold_weights(_best_f1(probabilities[:, event], data, event) / 2, event)

@@ -1,7 +1,6 @@
-"""The default model: evolve candidates, evolve their blend, then refit its members."""
+"""The default model: evolve candidates, evolve their blend, calibrate it, refit its members."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +15,8 @@ from evoforest.learners.bench import Bench, Candidate, HeldOut
 from evoforest.learners.blending import blend_weights
 from evoforest.learners.calibration import calibrate, calibrated
 from evoforest.learners.candidates import LEARNERS, MOST_SUBCLASSES, PORTFOLIO, CandidateSpace
-from evoforest.learners.scoring import brier_losses
-from evoforest.models.steps import Average, Chain, Step
+from evoforest.learners.scoring import score
+from evoforest.models.steps import Average, Chain, Elementwise, Step
 from evoforest.parallel import ordered_map
 from evoforest.tables.dataset import Dataset
 
@@ -26,6 +25,12 @@ Metric = Callable[[Floats], float]
 
 _SEARCH_SHARE = 0.6
 """Of a time limit. The rest is for refitting."""
+
+
+class Member(NamedTuple):
+    candidate: Candidate
+    found: HeldOut
+    weight: float
 
 
 class Evolved(NamedTuple):
@@ -49,74 +54,93 @@ def evolve_model(
     """Both stages minimise the held-out Brier score, less any other `metric`."""
     bench = Bench(data, run.seed, run.n_jobs)
     search = _evolve_candidates(bench, learners, settings, metric, run.share(_SEARCH_SHARE))
-    candidates = list(search.payloads)
-    probabilities = np.array([_probabilities(search.payloads[each]) for each in candidates])
-    weights = blend_weights(probabilities, data, _prior(candidates), max_members, run.seed, metric)
-
-    heaviest = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
-    jobs = [(candidates[at], search.payloads[candidates[at]], weights[at]) for at in heaviest]
-    steps = _refit(bench, jobs, run.finishing_deadline())
-    members = heaviest[: len(steps)]
-    shares = weights[members] / weights[members].sum()
+    held_out = {each: held_out_probabilities(found) for each, found in search.payloads.items()}
+    weights = blend_weights(np.array(list(held_out.values())), data, max_members, run.seed, metric)
+    chosen = [
+        Member(candidate, found, weight)
+        for (candidate, found), weight in zip(
+            search.payloads.items(), weights.tolist(), strict=True
+        )
+        if weight
+    ]
+    steps = _refit(bench, sorted(chosen, key=lambda each: -each.weight), run.finishing_deadline())
+    total = sum(member.weight for member in chosen if member.candidate in steps)
+    shares = {each.candidate: each.weight / total for each in chosen if each.candidate in steps}
+    blend = np.sum([share * held_out[candidate] for candidate, share in shares.items()], axis=0)
+    calibration = recalibration(blend, data)
     return Evolved(
-        predictor=Average(steps, shares),
-        held_out=np.tensordot(shares, probabilities[members], 1),
+        predictor=Chain((_average(bench, steps, shares), calibration)),
+        held_out=calibration.apply(blend),
         search=search,
-        briers={each: _brier(p, data) for each, p in zip(candidates, probabilities, strict=True)},
-        weights={candidates[at]: share for at, share in zip(members, shares.tolist(), strict=True)},
+        briers={each: _brier(probabilities, data) for each, probabilities in held_out.items()},
+        weights=shares,
     )
 
 
-def _evolve_candidates(
-    bench: Bench, learners: Sequence[str], settings: SearchSettings, metric: Metric | None, run: Run
-) -> SearchResult[Candidate]:
-    def score(candidates: Sequence[Candidate]) -> Iterator[Evaluation]:
-        shared = (bench, metric, run.deadline)
-        return ordered_map(_evaluate, shared, candidates, n_jobs=run.n_jobs)
-
-    space = CandidateSpace(learners, bench.decomposer.most_subclasses(MOST_SUBCLASSES))
-    return run.evolve(space, score, settings, space.encode(PORTFOLIO))
-
-
-def _evaluate(shared: tuple[Bench, Metric | None, Deadline], candidate: Candidate) -> Evaluation:
+def evaluate(shared: tuple[Bench, Metric | None, Deadline], candidate: Candidate) -> Evaluation:
+    """A candidate's fitness, from its held-out scores once they are calibrated."""
     bench, metric, deadline = shared
     found = LEARNERS[candidate.learner].held_out(bench, candidate, deadline)
     if found is None:
         return Evaluation(-np.inf)
     found = {**found, "calibration": calibrate(found["scores"], bench.data)}
-    probabilities = _probabilities(found)
+    probabilities = held_out_probabilities(found)
     bonus = 0.0 if metric is None else metric(probabilities)
     return Evaluation(bonus - _brier(probabilities, bench.data), found)
 
 
-def _probabilities(found: HeldOut) -> Floats:
+def held_out_probabilities(found: HeldOut) -> Floats:
     return calibrated(found["calibration"]).apply(found["scores"])
 
 
+def recalibration(blend: Floats, data: Dataset) -> Step:
+    """An average of calibrated members is less sure than it should be. This step corrects it."""
+    log = Elementwise("log")
+    return Chain((log, calibrated(calibrate(log.apply(blend), data))))
+
+
+def _evolve_candidates(
+    bench: Bench, learners: Sequence[str], settings: SearchSettings, metric: Metric | None, run: Run
+) -> SearchResult[Candidate]:
+    def evaluate_all(candidates: Sequence[Candidate]) -> Iterator[Evaluation]:
+        return ordered_map(evaluate, (bench, metric, run.deadline), candidates, n_jobs=run.n_jobs)
+
+    space = CandidateSpace(learners, bench.decomposer.most_subclasses(MOST_SUBCLASSES))
+    return run.evolve(space, evaluate_all, settings, space.encode(PORTFOLIO))
+
+
 def _brier(probabilities: Floats, data: Dataset) -> float:
-    return float(np.average(brier_losses(probabilities, data.labels), weights=data.weights))
+    return -score("brier", probabilities, data.labels, data.weights)
 
 
-def _prior(candidates: Sequence[Candidate]) -> Floats:
-    """Learners count alike, however many candidates each has."""
-    sizes = Counter(candidate.learner for candidate in candidates)
-    return np.array([1 / sizes[candidate.learner] / len(sizes) for candidate in candidates])
-
-
-_Job = tuple[Candidate, HeldOut, float]
-
-
-def _refit(bench: Bench, jobs: Sequence[_Job], deadline: Deadline) -> tuple[Step, ...]:
+def _refit(bench: Bench, members: Sequence[Member], deadline: Deadline) -> dict[Candidate, Step]:
     """The members in order, for as long as time lasts; at least one."""
-    steps = []
-    for step in ordered_map(_fit_member, (bench, deadline), jobs, n_jobs=bench.n_jobs):
-        steps.append(step)
-        if deadline.passed():
+    steps: dict[Candidate, Step] = {}
+    fitted = ordered_map(_fit_member, (bench, deadline), members, n_jobs=bench.n_jobs)
+    for member, step in zip(members, fitted, strict=True):
+        late = deadline.passed()
+        # A member that the deadline cut short is not the one that earned its weight.
+        if not (late and steps):
+            steps[member.candidate] = step
+        if late:
             break
-    return tuple(steps)
+    return steps
 
 
-def _fit_member(shared: tuple[Bench, Deadline], job: _Job) -> Step:
-    (bench, deadline), (candidate, found, weight) = shared, job
+def _fit_member(shared: tuple[Bench, Deadline], member: Member) -> Step:
+    (bench, deadline), (candidate, found, weight) = shared, member
     scores = LEARNERS[candidate.learner].fit(bench, candidate, found, weight, deadline)
     return Chain((scores, calibrated(found["calibration"])))
+
+
+def _average(
+    bench: Bench, steps: Mapping[Candidate, Step], shares: Mapping[Candidate, float]
+) -> Step:
+    """The blend, in which members that take normalised features share one copy of them."""
+    parts = []
+    for normalised, head in (False, Chain(())), (True, bench.normalised.step):
+        part = [each for each in steps if LEARNERS[each.learner].normalised == normalised]
+        if part:
+            weights = np.array([shares[each] for each in part])
+            parts.append(Chain((head, Average(tuple(steps[each] for each in part), weights))))
+    return Average(tuple(parts), np.ones(len(parts)))

@@ -10,13 +10,13 @@ from evoforest.tables.dataset import Dataset
 
 _ROWS_FOR_SHAPE = 2000
 _FEWEST_GAPS = 3
-INDICATOR_RANGE = 1.0
 # Each bend is asinh((x - origin) / width): a quantile for the origin, a width in deviations.
 # At an end of the range it acts as a logarithm; in the middle it draws in both tails.
 _BENDS = ((0.5, 100.0), (0.5, 1.0), (0.5, 0.3), (0.01, 1.0), (0.01, 0.3), (0.01, 0.1), (0.99, 0.5))
-KNOTS = np.array([-1.5, -0.75, 0.0, 0.75, 1.5])
-KNOT_WIDTH = 0.5
-CURVE_SIZE = 0.3
+_KNOTS = np.array([-1.5, -0.75, 0.0, 0.75, 1.5])
+_KNOT_WIDTH = 0.5
+_CURVE_SIZE = 0.3
+"""Small, so that under one penalty a straight line is cheaper than a bend."""
 
 
 class View(NamedTuple):
@@ -26,7 +26,7 @@ class View(NamedTuple):
     data: Dataset
 
 
-def scaling(centre: Floats, scale: Floats) -> Rescale:
+def _scaling(centre: Floats, scale: Floats) -> Rescale:
     """`(x - centre) / scale`, with gaps at the centre."""
     return Rescale(centre, centre, scale)
 
@@ -41,9 +41,10 @@ def normalised(data: Dataset) -> View:
     values = standard.apply(sample)
     bend = _best_bend(values)
     bent = np.arcsinh(bend.apply(values))
-    two_valued = _two_valued(sample)
-    spread = np.where(two_valued, np.ptp(bent, axis=0) / INDICATOR_RANGE, bent.std(axis=0))
-    last = scaling(bent.mean(axis=0), np.where(spread > 1e-9, spread, 1.0))
+    # An indicator keeps a range of 1: standardising would blow up a rare level.
+    two_valued = _distinct_values(values) <= 2 + np.isnan(sample).any(axis=0)
+    spread = np.where(two_valued, np.ptp(bent, axis=0), bent.std(axis=0))
+    last = _scaling(bent.mean(axis=0), np.where(spread > 1e-9, spread, 1.0))
     step: Step = Chain((standard, bend, Elementwise("asinh"), last))
     column_of = data.column_of
     if len(flagged := _gap_patterns(data.matrix)):
@@ -54,16 +55,16 @@ def normalised(data: Dataset) -> View:
 
 def with_curves(data: Dataset) -> View:
     """Add a few soft steps along each normalised measurement, so that a linear model can bend."""
-    columns = np.repeat(np.flatnonzero(~_two_valued(data.matrix, 3)), len(KNOTS))
+    columns = np.repeat(np.flatnonzero(_distinct_values(data.matrix) > 3), len(_KNOTS))
     if not len(columns):
         return View(Chain(()), data)
     ones = np.ones(len(columns))
     curves = Chain(
         (
             Select(columns),
-            scaling(np.resize(KNOTS, len(columns)), KNOT_WIDTH * ones),
+            _scaling(np.resize(_KNOTS, len(columns)), _KNOT_WIDTH * ones),
             Elementwise("squash"),
-            scaling(0 * ones, ones / CURVE_SIZE),
+            _scaling(0 * ones, ones / _CURVE_SIZE),
         )
     )
     order = np.argsort(np.concatenate([np.arange(data.matrix.shape[1]), columns]), kind="stable")
@@ -94,7 +95,7 @@ def _standardising(matrix: Floats) -> Rescale:
     values /= size
     mean = values.sum(axis=0) / counts
     spread = size * np.sqrt(((values - mean) ** 2 * present).sum(axis=0) / counts)
-    return scaling(mean * size, np.where(spread > 1e-14 * size, spread, 1.0))
+    return _scaling(mean * size, np.where(spread > 1e-14 * size, spread, 1.0))
 
 
 def _best_bend(values: Floats) -> Rescale:
@@ -110,11 +111,11 @@ def _best_bend(values: Floats) -> Rescale:
     # A bend must gain more than sampling noise would.
     costs[0] -= 2 / len(values)
     best = np.argmin(costs, axis=0)
-    return scaling(origins[best, np.arange(len(best))].astype(np.float64), widths[best])
+    return _scaling(origins[best, np.arange(len(best))].astype(np.float64), widths[best])
 
 
-def _two_valued(matrix: Floats, most: int = 2) -> Floats:
-    return (np.diff(np.sort(matrix, axis=0), axis=0) > 0).sum(axis=0) < most
+def _distinct_values(matrix: Floats) -> Ints:
+    return 1 + (np.diff(np.sort(matrix, axis=0), axis=0) > 0).sum(axis=0)
 
 
 def _gap_patterns(matrix: Floats) -> Ints:

@@ -16,12 +16,12 @@ from evoforest.tables.dataset import Dataset
 
 MOST_ROWS = 3000
 """The exact solution costs the cube of the rows, so a larger table is sampled."""
-MOST_ROWS_FOR_DISTANCE = 1000
+_ROWS_FOR_DISTANCE = 1000
 _ROWS_FOR_GRADIENTS = 300
 _SCORE_SCALE = 4.0
 """Brings fitted indicators to about the size of log-odds."""
-POWER = 1.0
-FLOOR = 0.01
+_LEAST_STRETCH = 0.01
+"""No direction is dropped altogether, so that a later round can recover it."""
 
 
 class _Targets(NamedTuple):
@@ -38,19 +38,20 @@ def fit_kernel(
     penalty: float,
     width: float,
     focus: int,
-    rotate: float = 0.0,
-    exact: bool = False,
+    rotate: float,
+    n_landmarks: int | None,
 ) -> Step:
     """Map rows to one score per class. `width` is in units of the typical distance between rows.
 
     Each of `focus` rounds stretches the directions along which the last fit changed most, as a
     recursive feature machine does: columns only, or with `rotate` also their combinations.
+    Without `n_landmarks` the solution is exact, and holds the training rows.
     """
     rng = np.random.default_rng(seed)
     order = rng.permutation(data.n_rows)
     centred = data.matrix - (centre := data.matrix.mean(axis=0))
     projection = _sized(centred, np.eye(len(centre)), width)
-    few = order[:MOST_ROWS_FOR_DISTANCE]
+    few = order[:_ROWS_FOR_DISTANCE]
     for _ in range(focus):
         points = (centred[few] @ projection).astype(np.float32)
         gradients = _gradients(points, _targets(data.take(few)), penalty) @ projection.T
@@ -60,20 +61,15 @@ def fit_kernel(
         head = Rescale(centre, centre, 1 / projection.diagonal())
     sample = data.with_matrix(centred @ projection).take(order[:MOST_ROWS])
     targets = _targets(sample)
-    if exact:
+    if n_landmarks is None:
         points = sample.matrix.astype(np.float32)
         landmarks = sample.matrix
         weights = _dual_weights(matern(_squared_distances(points, points)), targets, penalty)
     else:
-        landmarks = draw_landmarks(sample, rng)
+        landmarks = draw_landmarks(sample, min(n_landmarks, 2 * sample.n_rows), rng)
         weights = _landmark_weights(sample.matrix, landmarks, targets, penalty)
-    return Chain(
-        (
-            head,
-            Similarities(landmarks),
-            Linear(_SCORE_SCALE * weights.astype(np.float64), _SCORE_SCALE * targets.mean),
-        )
-    )
+    scores = Linear(_SCORE_SCALE * weights.astype(np.float64), np.log(targets.mean + 1e-4))
+    return Chain((head, Similarities(landmarks), scores))
 
 
 def _targets(data: Dataset) -> _Targets:
@@ -119,11 +115,11 @@ def _stretch(gradients: Floats, rotate: float) -> Floats:
     products = gradients.T @ gradients
     products /= products.diagonal().mean() + 1e-300
     if not rotate:
-        return np.diag((products.diagonal() + FLOOR) ** (POWER / 2))
+        return np.diag(np.sqrt(products.diagonal() + _LEAST_STRETCH))
     values, vectors = np.linalg.eigh(
         rotate * products + (1 - rotate) * np.diag(products.diagonal())
     )
-    return vectors * (values + FLOOR) ** (POWER / 2)
+    return vectors * np.sqrt(values + _LEAST_STRETCH)
 
 
 def _landmark_weights(

@@ -6,13 +6,9 @@ from evoforest.arrays import Floats, Ints
 from evoforest.models.background import FEWEST_AVERAGED
 from evoforest.tables.dataset import Dataset
 
-MOST_LANDMARKS = 800
-PER_ROW = 2
-JITTER = 1.0
 
-
-def draw_landmarks(data: Dataset, rng: np.random.Generator) -> Floats:
-    """Means of disjoint sets of five or more similar groups, each copied with Gaussian noise.
+def draw_landmarks(data: Dataset, count: int, rng: np.random.Generator) -> Floats:
+    """Means of disjoint sets of five or more similar groups, then noisy copies up to `count`.
 
     The noise has the sets' pooled covariance, so it says nothing about any one of them.
     """
@@ -20,14 +16,13 @@ def draw_landmarks(data: Dataset, rng: np.random.Generator) -> Floats:
     np.add.at(points, data.groups, data.matrix / np.bincount(data.groups)[data.groups, None])
     sets = _similar_sets(points)
     centres = np.array([points[members].mean(axis=0) for members in sets])
-    residuals = data.matrix.copy()
     set_of = np.empty(data.n_groups, np.int64)
     set_of[np.concatenate(sets)] = np.repeat(np.arange(len(sets)), [len(s) for s in sets])
-    residuals -= centres[set_of[data.groups]]
-    values, vectors = np.linalg.eigh(residuals.T @ residuals / data.n_rows)
-    count = max(min(MOST_LANDMARKS, PER_ROW * data.n_rows) - len(centres), 0)
-    noise = rng.normal(size=(count, len(values))) * np.sqrt(values.clip(0)) @ vectors.T
-    return np.vstack([centres, np.resize(centres, noise.shape) + JITTER * noise])
+    residuals = data.matrix - centres[set_of[data.groups]]
+    variances, axes = np.linalg.eigh(residuals.T @ residuals / data.n_rows)
+    draws = rng.normal(size=(max(count - len(centres), 0), len(variances)))
+    noise = draws * np.sqrt(variances.clip(0)) @ axes.T
+    return np.vstack([centres, np.resize(centres, noise.shape) + noise])
 
 
 def _similar_sets(points: Floats) -> list[Ints]:

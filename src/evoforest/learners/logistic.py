@@ -9,9 +9,9 @@ from evoforest.tables.dataset import Dataset
 
 _INTERCEPT_PENALTY = 1e-2
 """Only so that a class without rows gets a finite score."""
-MOST_STEPS = 100
-TOLERANCE = 1e-4
-FOCUS_FLOOR = 0.2
+_MOST_STEPS = 100
+_TOLERANCE = 1e-4
+_LEAST_RELEVANCE = 0.04
 
 
 def fit_logistic(
@@ -46,7 +46,7 @@ def fit_logistic(
         if round_:
             first = _layers(parameters, n_inputs, n_first, n_outputs)[0]
             first_penalties[:, :-1] = penalty / _relevance(first[:, :-1], data)
-        parameters = minimise(problem, parameters, MOST_STEPS // (1 + bool(focus)), TOLERANCE)
+        parameters = minimise(problem, parameters, _MOST_STEPS // (1 + bool(focus)), _TOLERANCE)
     first, last = _layers(parameters, n_inputs, n_first, n_outputs)
     return (
         Chain((_linear(first), Elementwise("squash"), _linear(last))) if hidden else _linear(last)
@@ -61,9 +61,9 @@ def _layers(vector: Array, n_inputs: int, n_first: int, n_outputs: int) -> tuple
 
 
 def _relevance(weights: Array, data: Dataset) -> Floats:
-    """Per input, the size of its user's column's weights; 1 for a typical useful column."""
-    sizes = np.sqrt(np.bincount(data.column_of, (weights * weights).sum(axis=0))) + 1e-12
-    return (sizes / np.sqrt(np.mean(sizes**2)))[data.column_of] ** 2 + FOCUS_FLOOR**2
+    """Per input, the squared weights of its user's column, over the mean for all columns."""
+    squares = np.bincount(data.column_of, (weights * weights).sum(axis=0)) + 1e-24
+    return (squares / squares.mean())[data.column_of] + _LEAST_RELEVANCE
 
 
 def _linear(layer: Array) -> Linear:
