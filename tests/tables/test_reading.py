@@ -88,6 +88,11 @@ def test_headerless_aligned_columns_are_numbered(read):
     assert frame["2"].tolist() == [0.29, 0.4, 0.1]
 
 
+def test_a_decimal_comma_in_every_row_is_not_the_separator(read):
+    assert read("1,25;left;ill\n2,5;right;well\n" * 5, header=False)["0"][0] == 1.25
+    assert list(read("x,note\n" + "1,a;b\n2,c;d\n" * 5)) == ["x", "note"]
+
+
 def test_doubled_tabs_align_but_a_row_of_the_right_length_has_a_gap(read):
     frame = read("1.5\t2\t3\n4.5\t\t5\t6\n7.5\t\t9\n1.5\t2\t3\n1.5\t2\t3\n")
     assert cells(frame)["1"] == [2, 5, None, 2, 2]

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -35,6 +36,8 @@ _SINGLE_QUOTED = re.compile(r"(?:^|[,;\t|] ?)'[^'\n]*'(?=[,;\t|]|\s*$)")
 _GEO_METADATA = re.compile(r"!series_|!sample_", re.IGNORECASE)
 _POINT_OR_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 _SAMPLE_LINES = 60
+_ONE_COLUMN = 0.8
+"""The score that a separator must beat for the table to have more than one column."""
 
 
 @dataclass(frozen=True)
@@ -170,24 +173,39 @@ def _find_dialect(sample: list[str], sep: str | None) -> _Dialect:
     single = "'" in text and '"' not in text and any(map(_SINGLE_QUOTED.search, sample))
     quote = "'" if single else '"'
     if sep is None:
-        dialects = (_Dialect(mark, quote) for mark in _SEPARATORS.values() if mark in text + "\t")
-        return max(dialects, key=lambda dialect: _plausibility(sample, dialect))
+        fits = {m: _fit(sample, _Dialect(m, quote)) for m in _SEPARATORS.values() if m in text}
+        # Spaces are everywhere, so they must also give more numbers than a true separator does.
+        spaces = fits.pop(" ", _Fit(0, 0))
+        best = max(fits, key=lambda mark: fits[mark].regular, default=None)
+        rival = max(_ONE_COLUMN, fits[best].score + 0.3) if best else _ONE_COLUMN
+        if spaces.score > rival:
+            return _Dialect(" ", quote)
+        return _Dialect(best if best and rival > _ONE_COLUMN else "\t", quote)
     separator = _SEPARATORS.get(sep, sep.replace("\\t", "\t"))
     if len(separator) != 1 or separator in "\"'\r\n":
         raise InputError(f"--sep takes one character, or one of {', '.join(_SEPARATORS)}.")
     return _Dialect(separator, quote)
 
 
-def _plausibility(lines: list[str], dialect: _Dialect) -> float:
-    """The share of rows that have the usual length, plus a bonus for cells that are numbers."""
+class _Fit(NamedTuple):
+    regular: float
+    """The share of rows that have the usual length, if that is more than one cell."""
+    numeric: float
+    """The share of cells that are numbers or empty."""
+
+    @property
+    def score(self) -> float:
+        return self.regular + 0.5 * self.numeric
+
+
+def _fit(lines: list[str], dialect: _Dialect) -> _Fit:
     rows: list[list[str]] = []
     # After a bad line, the rows so far decide; reading the file then names that line.
     with suppress(InputError):
         rows.extend(cells for _, cells in filter(_has_content, dialect.rows(lines)))
     width, count = Counter(map(len, reversed(rows or [[""]]))).most_common(1)[0]
     if width == 1:
-        # A table of one column, unless another separator fits nearly every line.
-        return 0.8 if dialect.separator == "\t" and rows else 0.0
+        return _Fit(0, 0)
     cells = [cell.strip() for row in rows[-10:] for cell in row[:40]]
     numbers = sum(not cell or (looks_numeric(cell) and cell[-1] != ",") for cell in cells)
-    return count / len(rows) + 0.5 * numbers / len(cells) + 0.3 * (dialect.separator != " ")
+    return _Fit(count / len(rows), numbers / len(cells))

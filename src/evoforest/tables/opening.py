@@ -32,7 +32,7 @@ def open_source(path: FilePath, options: ReadOptions) -> Iterator[Source]:
         raise InputError("--decimal takes a point or a comma.")
     with ExitStack() as stack:
         with _explained(path):
-            source = _read(_seekable(path, stack), options)
+            source = _read(_seekable(path, stack), options, stack)
         source.chunks = _explaining(source.chunks, path)
         yield source
 
@@ -55,7 +55,7 @@ def _peek(file: IO[bytes], size: int) -> bytes:
     return start
 
 
-def _read(file: IO[bytes], options: ReadOptions) -> Source:
+def _read(file: IO[bytes], options: ReadOptions, stack: ExitStack) -> Source:
     head = _peek(file, _SAMPLE_BYTES)
     if head.startswith(b"PAR1\x15"):
         from evoforest.tables.parquet import read_parquet
@@ -67,6 +67,7 @@ def _read(file: IO[bytes], options: ReadOptions) -> Source:
         return read_workbook(file, options)
     encoding = codecs.lookup(options.encoding or _detect_encoding(head)).name
     text = io.TextIOWrapper(file, "utf-8-sig" if encoding == "utf-8" else encoding)
+    stack.enter_context(text)
     start = head.decode(text.encoding, errors="ignore")
     if "\0" in start:
         raise _not_a_table()

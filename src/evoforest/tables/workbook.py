@@ -20,14 +20,17 @@ def read_workbook(file: IO[bytes], options: ReadOptions) -> Source:
     """Read the sheet that the options name, or the only one that holds a table."""
     try:
         if zipfile.is_zipfile(file):
-            size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
+            archive = zipfile.ZipFile(file)
+            if "model.json" in archive.namelist():
+                raise InputError("This is a model, but a table is needed here.")
+            size = sum(member.file_size for member in archive.infolist())
             check_limit(size, MAX_WORKBOOK_BYTES, "bytes when unpacked")
         file.seek(0)
         sheet = _choose_sheet(CalamineWorkbook.from_filelike(file), options.sheet)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
-            f"The file is not a readable workbook ({error}). Unpack it if it is a zip archive, "
-            "remove its password, or save it as CSV."
+            f"The file is not a readable workbook ({error}). Copy the table alone to a new one, "
+            "without a password, or save it as CSV. If it is a zip archive, unpack it."
         ) from error
     grid = sheet.to_python()
     typed_as_text = (cell for row in grid[:200] for cell in row if isinstance(cell, str))
