@@ -44,9 +44,8 @@ def main():
             ]
             bare, full = np.min(runs, axis=0)
             wall, processor = full / bare - 1
-            print(
-                f"| {table.name} | {bare[0]:.1f} s | {full[0]:.1f} s | {wall:.0%} | {processor:.0%} |"
-            )
+            times = f"{bare[0]:.1f} s | {full[0]:.1f} s"
+            print(f"| {table.name} | {times} | {wall:.0%} | {processor:.0%} |", flush=True)
 
 
 if __name__ == "__main__":

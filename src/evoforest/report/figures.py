@@ -9,7 +9,9 @@ from typing import Any
 import matplotlib as mpl
 from markupsafe import Markup
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
 
 COLOURS = ("#0f6b8f", "#d9731a", "#2f8f5b", "#a8478c", "#b89400", "#5a5fc4", "#56b4e9", "#8c564b")
 """Told apart with the common kinds of colour blindness. The first is the model's."""
@@ -64,8 +66,10 @@ def inline_figure(draw: Callable[[Axes], object], size: tuple[float, float] = (4
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         mpl.rcdefaults()
         mpl.rcParams.update(_STYLE)
-        figure = Figure(size, layout="constrained")
+        figure = FigureCanvasSVG(Figure(size, dpi=72)).figure
         draw(figure.add_subplot())
+        # An engine that stays on the figure would measure it twice and draw it twice.
+        TightLayoutEngine(pad=0.4).execute(figure)
         figure.savefig(svg, format="svg", metadata=_NO_METADATA)
     markup = svg.getvalue()
     # Every figure numbers its groups from 1, and a page must not repeat an id.

@@ -26,7 +26,7 @@ MOST_FEATURES = 40
 
 _CORRELATED = 0.5
 _SCREENING_ROWS = 1000
-_PREDICTED_ROWS = 4000
+_FEWEST_PREDICTED_ROWS = 1500
 _PREDICTED_CELLS = 3_000_000
 _BLOCK_CELLS = 300_000
 _FEWEST_DRAWS, _MOST_REPEATS = 15, 10
@@ -60,7 +60,9 @@ def shuffle_features(
     clusters = _correlated_clusters(filled, known.column_of, features)
     sets = [[at] for at in range(len(features))] + clusters
 
-    budget = min(max(_PREDICTED_ROWS, data.n_rows), _PREDICTED_CELLS // data.matrix.shape[1])
+    # Predicting this many rows costs a small share of what the fold's fit did.
+    budget = max(_FEWEST_PREDICTED_ROWS, 3 * data.n_rows)
+    budget = min(budget, _PREDICTED_CELLS // data.matrix.shape[1])
     n_draws = min(max(budget // (len(sets) + 1), _FEWEST_DRAWS), _MOST_REPEATS * len(held_out))
     orders = [random.permutation(len(held_out)) for _ in range(-(-n_draws // len(held_out)))]
     rows = np.concatenate(orders)[:n_draws]

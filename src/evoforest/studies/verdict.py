@@ -137,7 +137,10 @@ def _cautions(summary: Summary) -> list[str]:
     classes = summary["per_class"]
     present = {name: rates for name, rates in classes.items() if rates["rows"]}
     if missed := [name for name, rates in present.items() if rates["sensitivity"]["high"] < 0.5]:
-        cautions.append(f"It misses most rows of {_listed(missed)}.")
+        remedy = "; a lower threshold on the risk would find more" * (
+            missed == [summary["positive"]]
+        )
+        cautions.append(f"It misses most rows of {_listed(missed)}{remedy}.")
     if rare := [name for name, rates in present.items() if rates["groups"] < _FEW_GROUPS]:
         cautions.append(
             f"Figures for {_listed(rare)} are rough, with fewer than {_FEW_GROUPS} independent "
