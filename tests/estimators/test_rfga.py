@@ -63,6 +63,17 @@ def test_the_genes_describe_the_model():
     assert model.model_.details["validation_accuracy"] == model.history_[-1]["best"]
 
 
+@pytest.mark.parametrize(("rule", "count"), [("sqrt", 2), (0.75, 3), (None, 4), (9, 4)])
+def test_a_value_fixes_a_gene(rule, count):
+    model = RFGAClassifier(max_features=rule, n_estimators=(2, 10), min_samples_leaf=3, margin=None)
+    genes = model.set_params(generations=1).fit(X, y).genes_
+    assert (genes["max_features"], genes["min_samples_leaf"], genes["n_estimators"]) == (
+        count,
+        3,
+        10,
+    )
+
+
 def test_rftuned_keeps_every_class_whole():
     model = published(decompose=False).fit(X, y)
     assert model.genes_["subclasses"] == [1, 1]
@@ -123,7 +134,7 @@ def test_another_optimiser_runs_the_same_search(optimizer):
         {"vote": "soft"},
         {"max_subclasses": 0},
         {"max_features": (0.8, 0.2)},
-        {"max_features": "sqrt"},
+        {"max_features": "half"},
         {"n_estimators": (100, 10)},
         {"min_samples_leaf": 0},
         {"margin": -1},

@@ -139,7 +139,7 @@ class ForestClassifier(BaseClassifier):
                 f"max_samples must be a share above 0.0 and up to 1.0, not {self.max_samples!r}."
             )
         return TreeSettings(
-            max_features=_features_per_split(self.max_features, n_features),
+            max_features=features_per_split(self.max_features, n_features),
             min_samples_leaf=self.min_samples_leaf,
             max_depth=self.max_depth,
             max_leaf_nodes=self.max_leaf_nodes,
@@ -159,7 +159,7 @@ def _is_share(value: object) -> bool:
     return isinstance(value, Real) and not isinstance(value, Integral) and 0 < float(value) <= 1
 
 
-def _features_per_split(rule: Any, n_features: int) -> int:
+def features_per_split(rule: Any, n_features: int) -> int:
     if rule is None:
         return n_features
     if isinstance(rule, Integral) and int(rule) >= 1:

@@ -12,6 +12,7 @@ import numpy as np
 from evoforest.arrays import Ints
 from evoforest.errors import InputError
 from evoforest.estimators.base import Fit
+from evoforest.estimators.forest import features_per_split
 from evoforest.estimators.search import SearchClassifier, search_details
 from evoforest.evolution.loop import Callback, early_stop_reason
 from evoforest.evolution.members import MemberSpace
@@ -31,7 +32,7 @@ from evoforest.trees.predict import tree_votes
 PUBLISHED_METHOD: dict[str, Any] = {
     "fitness": "validation_majority",
     "bootstrap": False,
-    "max_features": None,
+    "max_features": "sqrt",
     "max_trees": None,
     "max_nodes": None,
     "optimizer": "ga",
@@ -64,9 +65,8 @@ class GARFClassifier(SearchClassifier):
     fitness : "imitation" or "validation_majority"
         Closeness to the whole pool's probabilities on made-up rows, which needs no held-out row;
         or Eq. 4 on a held-out half of the rows, with hard votes.
-    max_features : int or None
-        Features tried per split; None is sqrt(p).
-    bootstrap : bool
+    max_features, bootstrap
+        As in `ForestClassifier`.
 
     Examples
     --------
@@ -83,7 +83,7 @@ class GARFClassifier(SearchClassifier):
         max_trees: int | None = 64,
         max_nodes: int | None = None,
         fitness: str = "imitation",
-        max_features: int | None = None,
+        max_features: str | float | None = "sqrt",
         bootstrap: bool = True,
         population_size: int = 50,
         generations: int = 30,
@@ -177,7 +177,7 @@ class GARFClassifier(SearchClassifier):
 
     def _grow(self, data: Dataset, run: Run) -> Pool:
         settings = TreeSettings(
-            max_features=self.max_features or math.isqrt(data.n_features),
+            max_features=features_per_split(self.max_features, data.n_features),
             bootstrap=self.bootstrap,
             hard_votes=self.fitness == "validation_majority",
         )
@@ -232,7 +232,7 @@ class GARFClassifier(SearchClassifier):
         check_count("n_estimators", self.n_estimators)
         check_count("generations", self.generations, least=0)
         # The smallest tree that splits has three nodes.
-        for name, least in ("max_trees", 1), ("max_nodes", 3), ("max_features", 1):
+        for name, least in ("max_trees", 1), ("max_nodes", 3):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name), least)
         if self.generations:

@@ -12,12 +12,13 @@ import numpy as np
 
 from evoforest.errors import InputError
 from evoforest.estimators.base import Fit
+from evoforest.estimators.forest import features_per_split
 from evoforest.estimators.search import SearchClassifier, search_details
 from evoforest.evolution.loop import Callback, SearchResult, early_stop_reason
 from evoforest.evolution.run import Run
 from evoforest.evolution.settings import check_choice, check_count
 from evoforest.learners.decomposition import unit_scaling
-from evoforest.learners.rfga_genes import GeneSpace, Key, forest_genes, learner_genes
+from evoforest.learners.rfga_genes import Gene, GeneSpace, Key, forest_genes, learner_genes
 from evoforest.learners.rfga_learners import ForestLearner, WrappedLearner
 from evoforest.learners.rfga_search import LossFitness, clear_winner
 from evoforest.learners.rfga_validation import ValidationFitness
@@ -61,9 +62,9 @@ class RFGAClassifier(SearchClassifier):
         False keeps every class whole, which is the paper's RFTuned.
     max_subclasses : int
     n_estimators, min_samples_leaf : int or (int, int)
-        A value, or the range of a gene.
-    max_features : None, int or (float, float)
-        A gene from a third of sqrt(p) to four times it, a value, or a range of shares of p.
+        A value, or the range of a gene. Under Brier fitness the most trees are always taken.
+    max_features : "auto", (float, float), or a value as in `ForestClassifier`
+        "auto" is a gene from a third of sqrt(p) to four times it; a pair, one between shares of p.
     fitness : "brier" or "validation_accuracy"
         The Brier score on all rows (out of bag, or out of fold for an `estimator`), or the
         accuracy of hard votes on a held-out fifth.
@@ -99,7 +100,7 @@ class RFGAClassifier(SearchClassifier):
         decompose: bool = True,
         max_subclasses: int = 4,
         n_estimators: int | tuple[int, int] = 500,
-        max_features: int | tuple[float, float] | None = None,
+        max_features: str | float | tuple[float, float] | None = "auto",
         min_samples_leaf: int | tuple[int, int] = (1, 20),
         fitness: str = "brier",
         margin: float | None = 1.0,
@@ -225,13 +226,22 @@ class RFGAClassifier(SearchClassifier):
 
     def _space(self, learner: ForestLearner | WrappedLearner) -> GeneSpace:
         if self.estimator is None:
-            genes = forest_genes(
-                learner.data.n_features, self.max_features, self.min_samples_leaf, self.n_estimators
-            )
+            genes = self._forest_genes(learner.data.n_features)
         else:
             genes = learner_genes(self.estimator, self.param_grid)
         limit = self.max_subclasses if self.decompose else 1
         return GeneSpace(learner.decomposer.most_subclasses(limit), genes)
+
+    def _forest_genes(self, n_features: int) -> dict[str, Gene]:
+        tries = self.max_features
+        if not (tries == "auto" or isinstance(tries, tuple | list)):
+            tries = features_per_split(tries, n_features)
+        genes = forest_genes(n_features, tries, self.min_samples_leaf, self.n_estimators)
+        if self.fitness == "brier":
+            # This fitness estimates an endless forest's, so it cannot tell tree counts apart.
+            most = genes["n_estimators"].plain
+            genes["n_estimators"] = Gene([most], most)
+        return genes
 
     def _check_parameters(self) -> None:
         check_choice("fitness", self.fitness, ("brier", "validation_accuracy"))

@@ -48,6 +48,10 @@ class SearchClassifier(BaseClassifier):
         Finished evaluations are kept in this file, and a later fit resumes from it.
     callbacks : sequence of callables
         Each is given every generation's row of `history_`, and stops the search by returning True.
+    class_weight : "balanced", dict or None
+        Counts in fitting and in fitness.
+    pos_label, n_jobs, random_state
+        As in `ForestClassifier`.
     verbose : bool
         Show a progress bar on standard error.
     """

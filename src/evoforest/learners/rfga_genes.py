@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,15 +71,14 @@ class GeneSpace(RoundedSpace):
         return Candidate(key[: self.n_classes], settings)
 
     def first_guesses(self) -> Floats:
-        """The plain learner, then the same with one change each."""
+        """The plain learner; each setting moved halfway to either end; every class split in two."""
         plain = np.array(self.plain, dtype=np.float64)
         guesses = [plain]
         for gene in range(self.n_classes, self.dimensions):
             for end in self.high[gene], self.low[gene]:
+                way = end - plain[gene]
                 guesses.append(plain.copy())
-                guesses[-1][gene] += np.ceil(abs(end - plain[gene]) / 2) * np.sign(
-                    end - plain[gene]
-                )
+                guesses[-1][gene] += np.copysign(np.ceil(abs(way) / 2), way)
         guesses.append(np.minimum(plain + (np.arange(self.dimensions) < self.n_classes), self.high))
         return np.array(list(dict.fromkeys(map(tuple, guesses))))
 
@@ -89,11 +88,10 @@ def forest_genes(
 ) -> dict[str, Gene]:
     """The forest's genes from the estimator's parameters. The number of trees comes last."""
     root = math.isqrt(n_features)
-    if max_features is None:
+    if max_features == "auto":
         tries: Sequence[int] = _ladder(max(1, root // 3), min(n_features, 4 * root), 1.4, root)
-    elif isinstance(max_features, Integral):
-        check_count("max_features", max_features)
-        tries = [min(int(max_features), n_features)]
+    elif isinstance(max_features, int):
+        tries = [max_features]
     else:
         tries = mtry_range(n_features, max_features)
     fewest, most = _bounds("n_estimators", n_estimators)
@@ -107,13 +105,10 @@ def forest_genes(
 
 def mtry_range(n_features: int, shares: Any) -> range:
     """Eq. 8: from the ceiling of one share of the features to the ceiling of another."""
-    is_pair = isinstance(shares, tuple | list) and len(shares) == 2
-    if not (
-        is_pair and all(isinstance(s, Real) for s in shares) and 0 < shares[0] <= shares[1] <= 1
-    ):
+    is_pair = len(shares) == 2 and all(isinstance(share, Real) for share in shares)
+    if not (is_pair and 0 < shares[0] <= shares[1] <= 1):
         raise InputError(
-            "max_features must be None, a whole number, or two shares of the features such as "
-            f"(0.2, 0.8); got {shares!r}."
+            f"A range for max_features is two shares, such as (0.2, 0.8); got {shares}."
         )
     # Rounding first, since 0.2 * 35 is just above 7 in floating point.
     low, high = (max(1, math.ceil(round(share * n_features, 9))) for share in shares)
