@@ -35,6 +35,8 @@ class ForestClassifier(BaseClassifier):
         Draw each tree's rows, or groups of rows, with replacement.
     max_samples : float or None
         Draws per tree, as a share of the rows or groups. It also applies without `bootstrap`.
+    oob_score : bool
+        Also predict each training row with the trees that did not see it.
     class_weight : "balanced", dict or None
     pos_label : label or None
         The event, among two classes.
@@ -45,14 +47,14 @@ class ForestClassifier(BaseClassifier):
     Attributes
     ----------
     oob_decision_function_ : ndarray
-        Per row of `training_rows_`, probabilities from the trees that did not see it; NaN if all
-        did. A saved model leaves this out, since it describes single rows.
+        With `oob_score`, probabilities for each of `training_rows_`; NaN for a row that every tree
+        saw. A saved model leaves this out, since it describes single rows.
 
     Examples
     --------
     >>> from sklearn.datasets import load_iris
     >>> X, y = load_iris(return_X_y=True)
-    >>> ForestClassifier(random_state=0).fit(X, y).oob_score_ > 0.9
+    >>> ForestClassifier(oob_score=True, random_state=0).fit(X, y).oob_score_ > 0.9
     True
     """
 
@@ -67,6 +69,7 @@ class ForestClassifier(BaseClassifier):
         splitter: str = "best",
         bootstrap: bool = True,
         max_samples: float | None = None,
+        oob_score: bool = False,
         class_weight: Any = None,
         pos_label: Any = None,
         n_jobs: int | None = None,
@@ -80,6 +83,7 @@ class ForestClassifier(BaseClassifier):
         self.splitter = splitter
         self.bootstrap = bootstrap
         self.max_samples = max_samples
+        self.oob_score = oob_score
         self.class_weight = class_weight
         self.pos_label = pos_label
         self.n_jobs = n_jobs
@@ -88,6 +92,8 @@ class ForestClassifier(BaseClassifier):
     @property
     def oob_score_(self) -> float:
         """Weighted accuracy on the rows that were ever out of bag; NaN if none was."""
+        if "oob_accuracy" not in self._model.details:
+            raise AttributeError("oob_score_ needs a fit with oob_score=True.")
         score = self._model.details["oob_accuracy"]
         return math.nan if score is None else score
 
@@ -105,7 +111,7 @@ class ForestClassifier(BaseClassifier):
         check_count("n_estimators", self.n_estimators)
         settings = self._tree_settings(data.n_features)
         forest = grow_forest(
-            rank_features(data.matrix, data.column_of),
+            rank_features(data.matrix, data.column_of, self.n_jobs),
             data.labels,
             data.n_classes,
             data.training_weights,
@@ -113,17 +119,20 @@ class ForestClassifier(BaseClassifier):
             settings,
             seed,
             self.n_estimators,
+            out_of_bag=self.oob_score,
             n_jobs=self.n_jobs,
         )
-        with np.errstate(invalid="ignore"):
-            self.oob_decision_function_ = forest.oob_sums / forest.oob_counts[:, np.newaxis]
         kind = "Extra trees" if settings.random_thresholds else "A random forest"
-        details = {
-            "oob_accuracy": _oob_accuracy(forest, data),
+        details: dict[str, Any] = {
             "importances": self._per_input_column(forest.importances),
             "summary": f"{kind}: {forest.n_trees} trees, each split chosen among "
             f"{settings.max_features} of {data.n_features} columns.",
         }
+        vars(self).pop("oob_decision_function_", None)
+        if self.oob_score:
+            details["oob_accuracy"] = _oob_accuracy(forest, data)
+            with np.errstate(invalid="ignore"):
+                self.oob_decision_function_ = forest.oob_sums / forest.oob_counts[:, np.newaxis]
         return Fit(Chain((TreeSum(forest.trees), Normalise())), details)
 
     def _tree_settings(self, n_features: int) -> TreeSettings:
@@ -132,8 +141,9 @@ class ForestClassifier(BaseClassifier):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name), least)
         check_choice("splitter", self.splitter, ("best", "random"))
-        if not isinstance(self.bootstrap, bool | np.bool_):
-            raise InputError(f"bootstrap must be True or False, not {self.bootstrap!r}.")
+        for name in "bootstrap", "oob_score":
+            if not isinstance(getattr(self, name), bool | np.bool_):
+                raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}.")
         if not (self.max_samples is None or _is_share(self.max_samples)):
             raise InputError(
                 f"max_samples must be a share above 0.0 and up to 1.0, not {self.max_samples!r}."
@@ -150,9 +160,11 @@ class ForestClassifier(BaseClassifier):
 
     def _per_input_column(self, values: Floats) -> list[float]:
         schema = self._prepared.schema
-        names = (feature.name for feature in schema.features)
-        value_of = dict(zip(names, values.tolist(), strict=False))
-        return [value_of.get(name, 0.0) for name in schema.input_names]
+        positions = [feature.position for feature in schema.features]
+        per_input = np.zeros(schema.n_inputs)
+        # A table with no usable column is encoded as one column of zeros.
+        per_input[positions] = values[: len(positions)]
+        return per_input.tolist()
 
 
 def _is_share(value: object) -> bool:

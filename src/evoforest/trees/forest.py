@@ -46,7 +46,7 @@ _NEGLIGIBLE = 1e-6
 
 _LONG_TABLE = 10_000
 _SPARSE_NODE = 32
-_MOST_ROWS_PER_BATCH = 50_000
+_MOST_ROWS_PER_BATCH = 100_000
 _MOST_CELLS_PER_BATCH = 1_000_000
 _FEWEST_CELLS_PER_BATCH = 20_000
 
@@ -110,13 +110,15 @@ def grow_forest(
     output_of: Ints | None = None,
     keep_trees: bool = True,
     keep_votes: bool = False,
+    out_of_bag: bool = True,
     n_jobs: int | None = 1,
     deadline: Deadline | None = None,
 ) -> Forest:
     """Grow the trees numbered from `first_tree` on; each depends only on `seed` and its number.
 
     Bags hold whole groups, and never a row of weight 0. `output_of` maps labels to the outputs
-    that leaves report. Once `deadline` has passed, the trees so far are returned.
+    that leaves report. Without `out_of_bag`, which is faster, no row counts as out of any bag.
+    Once `deadline` has passed, the trees so far are returned.
     """
     output_of = np.arange(n_labels) if output_of is None else output_of
     task = _make_task(ranked, labels, weights, groups, output_of, settings, seed)
@@ -132,7 +134,9 @@ def grow_forest(
     step = _trees_per_batch(ranked, task, n_trees, worker_count(n_jobs))
     batches = [numbers[start : start + step] for start in range(0, n_trees, step)]
     collector, n_grown = _Collector(n_trees, n_outputs), 0
-    with closing(ordered_map(_grow_batch, (table, task), batches, n_jobs=n_jobs)) as results:
+    with closing(
+        ordered_map(_grow_batch, (table, task, out_of_bag), batches, n_jobs=n_jobs)
+    ) as results:
         for grown in results:
             _add_to_tally(tally, grown, kernel_input(ranked.column_of, np.int64), n_grown)
             n_grown += len(grown.tree_starts) - 1
@@ -228,12 +232,15 @@ def _trees_per_batch(ranked: Ranked, task: Task, n_trees: int, n_workers: int) -
     return max(1, math.ceil(n_trees / max(1, n_batches)), _FEWEST_CELLS_PER_BATCH // cells)
 
 
-def _grow_batch(shared: tuple[Table, Task], numbers: range) -> Grown:
-    table, task = shared
+def _grow_batch(shared: tuple[Table, Task, bool], numbers: range) -> Grown:
+    table, task, out_of_bag = shared
     grown = allocate_grown(table.n_rows, len(numbers))
     grow_trees(table, task, allocate_scratch(table, task), grown, numbers.start)
+    if not out_of_bag:
+        grown.oob_starts.fill(0)
     grown = grown.trimmed()
-    _find_oob_leaves(make_routes(grown), table.matrix, grown, allocate_walks())
+    if len(grown.oob_rows):
+        _find_oob_leaves(make_routes(grown), table.matrix, grown, allocate_walks())
     return grown
 
 

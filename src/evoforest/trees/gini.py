@@ -10,8 +10,8 @@ from typing import NamedTuple
 from evoforest.arrays import Array
 from evoforest.jit import inlined
 from evoforest.trees.lanes import (
-    Lanes,
     LANES,
+    Lanes,
     converted,
     first_lane,
     in_lanes,

@@ -2,7 +2,7 @@
 
 from evoforest.jit import inlined, kernel
 from evoforest.trees.arrays import ALL_PRESENT, LEAF
-from evoforest.trees.intrinsics import raw
+from evoforest.trees.intrinsics import pick, raw
 from evoforest.trees.lanes import (
     LANES,
     first_lane,
@@ -181,7 +181,7 @@ def _split(
         share = gap_below / (gap_below + (low - FIRST_KEY) + 0.5)
     # This cannot overflow. Between neighbouring floats it may round up.
     threshold = below * (1.0 - share) + above * share
-    return left - moved, feature, threshold if below <= threshold < above else below
+    return left - moved, feature, pick((below <= threshold) & (threshold < above), threshold, below)
 
 
 @inlined

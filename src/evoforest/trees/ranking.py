@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from evoforest.arrays import Array, Bools, Floats, Ints
 from evoforest.errors import InputError
 from evoforest.jit import kernel_input
-from evoforest.trees.arrays import starts_of
+from evoforest.parallel import ordered_map
+from evoforest.trees.arrays import ALL_PRESENT, starts_of
 
 MISSING = -1
 """The key of a missing value. Other keys count from 0, and equal values share one."""
@@ -69,7 +70,7 @@ class Ranked:
         return keys
 
 
-def rank_features(matrix: Floats, column_of: Ints) -> Ranked:
+def rank_features(matrix: Floats, column_of: Ints, n_jobs: int | None = 1) -> Ranked:
     """Rank each column. `column_of` names the user's column behind each matrix column."""
     matrix = kernel_input(matrix, np.float64)
     column_of = kernel_input(column_of, np.int64)
@@ -80,8 +81,10 @@ def rank_features(matrix: Floats, column_of: Ints) -> Ranked:
     feature_starts = _find_variables(matrix, column_of)
     firsts = feature_starts[:-1]
     ranks = np.empty((len(firsts), len(matrix)), np.int32)
-    for block in _blocks(len(firsts), len(matrix)):
-        _rank_each(matrix.T[firsts[block]], ranks[block])
+    blocks = _blocks(len(firsts), len(matrix))
+    found = ordered_map(_rank_each, (matrix, firsts), blocks, n_jobs=n_jobs, local=True)
+    for block, block_ranks in zip(blocks, found, strict=True):
+        ranks[block] = block_ranks
     for variable in np.flatnonzero(np.diff(feature_starts) > 1):
         indicators = matrix[:, feature_starts[variable] : feature_starts[variable + 1]]
         levels = np.einsum("rl,l->r", indicators, np.arange(1.0, indicators.shape[1] + 1))
@@ -107,15 +110,35 @@ def _find_variables(matrix: Floats, column_of: Ints) -> Ints:
     return np.flatnonzero(begins_variable)
 
 
-def _rank_each(series: Floats, ranks: Array) -> None:
-    """Fill each line of `ranks` from that line of `series`, which is overwritten."""
+def _rank_each(source: tuple[Floats, Ints], block: slice) -> Array:
+    """The ranks of a block of variables, given the matrix and each variable's column."""
+    matrix, columns = source
+    series = matrix.T[columns[block]]
     missing = np.isnan(series)
     # NumPy's vectorised sort gives way to a slow one when it meets NaN.
-    series[missing] = np.inf
-    order = np.argsort(series, axis=1)
-    order += np.arange(0, series.size, series.shape[1])[:, None]
-    ascending = series.ravel()[order]
+    series[missing] = ALL_PRESENT
+    order, ascending = _sort_each(series)
     is_higher = np.zeros(series.shape, bool)
     np.not_equal(ascending[:, 1:], ascending[:, :-1], out=is_higher[:, 1:])
+    ranks = np.empty(series.shape, np.int32)
     ranks.ravel()[order] = np.cumsum(is_higher, axis=1, dtype=np.int32)
     ranks[missing] = MISSING
+    return ranks
+
+
+def _sort_each(series: Floats) -> tuple[Ints, Floats]:
+    """Each line's cells in ascending order: their flat positions, and their values."""
+    # Sorting values with their positions in the last bits is three times as fast as `argsort`.
+    n_rows = series.shape[1]
+    position_bits = (1 << n_rows.bit_length()) - 1
+    order = series.view(np.int64) & ~position_bits
+    order |= np.arange(n_rows)
+    order.view(np.float64).sort(axis=1)
+    order &= position_bits
+    order += np.arange(0, series.size, n_rows)[:, np.newaxis]
+    ascending = series.ravel()[order]
+    # Values that differ only in those bits may be out of order; a stable sort mends that cheaply.
+    for line in np.flatnonzero((ascending[:, 1:] < ascending[:, :-1]).any(axis=1)):
+        mended = np.argsort(ascending[line], kind="stable")
+        order[line], ascending[line] = order[line][mended], ascending[line][mended]
+    return order, ascending
