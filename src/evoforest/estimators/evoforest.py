@@ -12,15 +12,12 @@ from evoforest.errors import InputError
 from evoforest.estimators.base import Fit
 from evoforest.estimators.search import SearchClassifier, search_details
 from evoforest.evolution.loop import Callback
-from evoforest.evolution.settings import check_choice, check_count
+from evoforest.evolution.settings import SearchSettings, check_choice, check_count
 from evoforest.learners.candidates import LEARNERS
 from evoforest.learners.decision import decision_weights, metric_under_rule, sensitivity_weights
 from evoforest.learners.default_search import Evolved, evolve_model
 from evoforest.learners.scoring import check_scoring
 from evoforest.tables.dataset import Dataset
-
-_MUTATION_RATE = 0.9
-"""The budget is small, and a child that equals its parent would waste its place."""
 
 
 class EvoForestClassifier(SearchClassifier):
@@ -107,7 +104,7 @@ class EvoForestClassifier(SearchClassifier):
         check_count("max_members", self.max_members)
         self._check_sensitivity(event)
         learners = self._learners_for(data)
-        settings = self._search_settings(mutation_rate=_MUTATION_RATE)
+        settings = self._search_settings()
         metric = None
         if self.scoring != "brier":
             metric = partial(metric_under_rule, self.scoring, data=data, event=event)
@@ -123,6 +120,10 @@ class EvoForestClassifier(SearchClassifier):
             f"of {len(evolved.weights)} of them.",
         }
         return Fit(evolved.predictor, details, rule, run.seed)
+
+    def _search_settings(self, **fixed: Any) -> SearchSettings:
+        # The budget is small, and a child that equals its parent would waste its place.
+        return super()._search_settings(mutation_rate=1.0, **fixed)
 
     def _check_sensitivity(self, event: int | None) -> None:
         if self.sensitivity is None:

@@ -41,6 +41,7 @@ PORTFOLIO: tuple[tuple[str, Mapping[str, Any]], ...] = (
     ("kernel", {"penalty": 1.0, "width": 1.0, "focus": 1, "rotate": 0.0}),
     ("boosting", {"leaves": 8, "thresholds": "random"}),
     ("boosting", {"leaves": 2, "thresholds": "best"}),
+    ("logistic", {"penalty": 0.3, "focus": 0, "subclasses": 3}),
 )
 """The first generation. The plain forest leads, since any time limit leaves room for it."""
 
@@ -59,13 +60,15 @@ class CandidateSpace(BoxSpace[Candidate]):
         self._counts = [range(1, most + 1) for most in most_subclasses.tolist()]
 
     def encode(self, entries: Sequence[tuple[str, Mapping[str, Any]]]) -> Floats:
-        """Chromosomes, without subclasses, for the entries whose learner is on offer."""
+        """Chromosomes for the entries whose learner is on offer."""
         entries = [entry for entry in entries if entry[0] in self._learners]
         population = np.zeros((len(entries), self.dimensions))
         for genes, (name, settings) in zip(population, entries, strict=True):
             genes[0] = _gene(self._learners, name)
             for place, (setting, values) in enumerate(LEARNERS[name].genes.items(), 1):
                 genes[place] = _gene(values, settings[setting])
+            wanted = settings.get("subclasses", 1)
+            genes[_COUNTS] = [_gene(counts, min(wanted, counts[-1])) for counts in self._counts]
         return population
 
     def decode(self, population: Floats) -> list[Candidate]:

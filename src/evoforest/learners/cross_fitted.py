@@ -2,16 +2,16 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from evoforest.deadline import Deadline
-from evoforest.learners import kernel_ridge
 from evoforest.learners.bench import Bench, Candidate, HeldOut, Learner
 from evoforest.learners.decomposition import Decomposer
 from evoforest.learners.features import screened, with_curves
+from evoforest.learners.kernel_ridge import fit_kernel
 from evoforest.learners.logistic import fit_logistic
 from evoforest.models.steps import Average, Chain, Elementwise, MergeSubclasses, Softmax, Step
 from evoforest.tables.dataset import Dataset
@@ -19,6 +19,8 @@ from evoforest.tables.dataset import Dataset
 _MOST_COLUMNS = 200
 _MOST_CELLS = 1_000_000
 """A larger table is sampled, so that no single fit delays a time limit or Ctrl-C for long."""
+_MOST_KERNEL_ROWS = 5000
+"""The exact solution costs the cube of the rows."""
 _ROWS_PER_BLOCK = 4096
 
 
@@ -51,16 +53,15 @@ class CrossFitted(Learner):
         return self._fit_rows(bench.normalised.data, candidate, bench.seed_of(candidate), weight)
 
     def _fit_rows(self, data: Dataset, candidate: Candidate, seed: int, weight: float) -> Step:
-        most_rows = np.clip(_MOST_CELLS // data.matrix.shape[1], 2000, 20_000)
+        most_rows = np.clip(_MOST_CELLS // data.matrix.shape[1], _MOST_KERNEL_ROWS, 20_000)
         if data.n_rows > most_rows:
             data = data.take(np.random.default_rng(seed).permutation(data.n_rows)[:most_rows])
         screen, data = screened(data, self.most_columns)
         if max(candidate.counts) == 1:
             return Chain((screen, self._fit(data, seed, candidate.settings, weight)))
-        labels, class_of = Decomposer(data, seed).split(candidate.counts)
-        split = replace(data, labels=labels, class_weights=data.class_weights[class_of])
-        scores = self._fit(split, seed, candidate.settings, weight)
-        merged = (Softmax(), MergeSubclasses(class_of, data.n_classes), Elementwise("log"))
+        split = Decomposer(data, seed).split(candidate.counts)
+        scores = self._fit(split.as_classes(data), seed, candidate.settings, weight)
+        merged = (Softmax(), MergeSubclasses(split.class_of, data.n_classes), Elementwise("log"))
         return Chain((screen, scores, *merged))
 
 
@@ -101,7 +102,7 @@ class Kernel(CrossFitted):
 
     def _fit(self, data: Dataset, seed: int, settings: dict[str, Any], weight: float) -> Step:
         n_landmarks = round(np.clip(4000 * weight, 200, 1200)) if weight else None
-        return kernel_ridge.fit_kernel(data, seed, n_landmarks=n_landmarks, **settings)
+        return fit_kernel(data, seed, n_landmarks=n_landmarks, **settings)
 
     def suits(self, data: Dataset) -> bool:
-        return data.n_rows <= 2 * kernel_ridge.MOST_ROWS and data.n_groups >= 10
+        return data.n_rows <= _MOST_KERNEL_ROWS and data.n_groups >= 10

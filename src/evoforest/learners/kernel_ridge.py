@@ -14,8 +14,6 @@ from evoforest.learners.landmarks import draw_landmarks
 from evoforest.models.steps import Chain, Linear, Rescale, Similarities, Step, matern
 from evoforest.tables.dataset import Dataset
 
-MOST_ROWS = 3000
-"""The exact solution costs the cube of the rows, so a larger table is sampled."""
 _ROWS_FOR_DISTANCE = 1000
 _ROWS_FOR_GRADIENTS = 300
 _SCORE_SCALE = 4.0
@@ -48,10 +46,9 @@ def fit_kernel(
     Without `n_landmarks` the solution is exact, and holds the training rows.
     """
     rng = np.random.default_rng(seed)
-    order = rng.permutation(data.n_rows)
     centred = data.matrix - (centre := data.matrix.mean(axis=0))
     projection = _sized(centred, np.eye(len(centre)), width)
-    few = order[:_ROWS_FOR_DISTANCE]
+    few = rng.permutation(data.n_rows)[:_ROWS_FOR_DISTANCE]
     for _ in range(focus):
         points = (centred[few] @ projection).astype(np.float32)
         gradients = _gradients(points, _targets(data.take(few)), penalty) @ projection.T
@@ -59,15 +56,15 @@ def fit_kernel(
     head: Step = Linear(projection, -centre @ projection)
     if not (rotate and focus):
         head = Rescale(centre, centre, 1 / projection.diagonal())
-    sample = data.with_matrix(centred @ projection).take(order[:MOST_ROWS])
-    targets = _targets(sample)
+    moved = data.with_matrix(centred @ projection)
+    targets = _targets(moved)
     if n_landmarks is None:
-        points = sample.matrix.astype(np.float32)
-        landmarks = sample.matrix
+        points = moved.matrix.astype(np.float32)
+        landmarks = moved.matrix
         weights = _dual_weights(matern(_squared_distances(points, points)), targets, penalty)
     else:
-        landmarks = draw_landmarks(sample, min(n_landmarks, 2 * sample.n_rows), rng)
-        weights = _landmark_weights(sample.matrix, landmarks, targets, penalty)
+        landmarks = draw_landmarks(moved, min(n_landmarks, 2 * moved.n_rows), rng)
+        weights = _landmark_weights(moved.matrix, landmarks, targets, penalty)
     scores = Linear(_SCORE_SCALE * weights.astype(np.float64), np.log(targets.mean + 1e-4))
     return Chain((head, Similarities(landmarks), scores))
 
@@ -80,7 +77,7 @@ def _targets(data: Dataset) -> _Targets:
 
 
 def _sized(centred: Floats, projection: Floats, width: float) -> Floats:
-    spread = np.sqrt(((centred[:MOST_ROWS] @ projection) ** 2).sum(axis=1).mean())
+    spread = np.sqrt(((centred @ projection) ** 2).sum(axis=1).mean())
     return projection / (width * spread if spread > 1e-12 else 1.0)
 
 
