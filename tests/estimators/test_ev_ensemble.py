@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -121,6 +123,15 @@ def test_a_resumed_search_refits_only_the_chosen_members(tmp_path, monkeypatch):
     )
     model.fit(X, y)
     assert sizes == [len(y)]
+
+
+def test_a_checkpoint_knows_a_fitted_pool_after_reloading_and_refuses_another(tmp_path):
+    forest, other = (RandomForestClassifier(5, random_state=s).fit(*EARLIER) for s in (0, 1))
+    model = EVEnsembleClassifier(forest, checkpoint=tmp_path / "search").fit(X, y)
+    weights, reloaded = model.weights_, pickle.loads(pickle.dumps(forest))
+    assert (model.set_params(estimators=reloaded).fit(X, y).weights_ == weights).all()
+    with pytest.raises(InputError, match="other settings"):
+        model.set_params(estimators=other).fit(X, y)
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,8 @@ from evoforest.learners.ev_pool import (
     HardVote,
     fit_members,
     member_probabilities,
-    predict_held_out,
+    predict_out_of_fold,
+    predict_prefitted,
     read_pool,
 )
 from evoforest.learners.ev_search import select_members
@@ -136,13 +137,14 @@ class EVEnsembleClassifier(SearchClassifier):
         if self.max_size is not None:
             check_count("max_size", self.max_size)
         settings = self._search_settings()
-        estimators = self._default_pool() if self.estimators is None else self.estimators
+        estimators = _default_pool() if self.estimators is None else self.estimators
         pool = read_pool(estimators, self._prepared.classes, self._table)
         hard = self.fitness == "majority"
-        with self._search(data, seed) as run:
-            held_out = predict_held_out(
-                pool, self._table, self.training_rows_, data, self.n_folds, run.share(SCORING_SHARE)
-            )
+        held_out = predict_prefitted(pool, self._table, self.training_rows_)
+        # A fitted member is known by what it predicts, which survives being saved and loaded.
+        identity = [held_out.get(at, member) for at, member in enumerate(pool)]
+        with self._search(data, seed, estimators=identity) as run:
+            held_out |= predict_out_of_fold(pool, data, self.n_folds, run.share(SCORING_SHARE))
             is_cut = len(held_out) < len(pool)
             if is_cut:
                 # Stored fitness values are about the whole pool.
@@ -173,11 +175,11 @@ class EVEnsembleClassifier(SearchClassifier):
         voters = tuple(map(HardVote, steps) if hard else steps)
         return Fit(Average(voters, weights[chosen]), details, seed=run.seed)
 
-    def _default_pool(self) -> list[Any]:
-        pool = [
-            DecomposedClassifier(n_subclasses=1),
-            DecomposedClassifier(n_subclasses=2),
-            ForestClassifier(200),
-            ForestClassifier(200, splitter="random", bootstrap=False),
-        ]
-        return [member.set_params(n_jobs=self.n_jobs) for member in pool]
+
+def _default_pool() -> list[Any]:
+    return [
+        DecomposedClassifier(n_subclasses=1, n_jobs=1),
+        DecomposedClassifier(n_subclasses=2, n_jobs=1),
+        ForestClassifier(200, n_jobs=1),
+        ForestClassifier(200, splitter="random", bootstrap=False, n_jobs=1),
+    ]

@@ -76,12 +76,13 @@ class SearchClassifier(BaseClassifier):
         return self._model.details["stopped"]
 
     @contextmanager
-    def _search(self, data: Dataset, seed: int) -> Iterator[Run]:
+    def _search(self, data: Dataset, seed: int, **stand_ins: Any) -> Iterator[Run]:
+        """`stand_ins` take the place of parameters in the identity of a checkpoint."""
         limit = self.time_limit
         if limit is not None and not (isinstance(limit, Real) and float(limit) > 0):
             raise InputError(f"time_limit must be a positive number of seconds, not {limit!r}.")
         deadline = Deadline(limit)
-        checkpoint = self._open_checkpoint(data, seed)
+        checkpoint = self._open_checkpoint(data, seed, stand_ins)
         callbacks = list(self.callbacks or ())
         with ExitStack() as stack:
             if self.verbose:
@@ -111,13 +112,15 @@ class SearchClassifier(BaseClassifier):
             f"scored {len(result.scores):,} candidates in {len(result.history)} generation(s)"
         )
 
-    def _open_checkpoint(self, data: Dataset, seed: int) -> Checkpoint | None:
+    def _open_checkpoint(
+        self, data: Dataset, seed: int, stand_ins: dict[str, Any]
+    ) -> Checkpoint | None:
         if self.checkpoint is None:
             return None
         settings = {k: v for k, v in self.get_params(False).items() if k not in _FREE_ON_RESUME}
         # Without a fixed seed, the search goes on with the seed that its first run drew.
         settings["random_state"] = seed if isinstance(self.random_state, Integral) else None
-        identity = (type(self).__name__, settings)
+        identity = (type(self).__name__, settings | stand_ins)
         try:
             return Checkpoint(self.checkpoint, data=data, settings=identity, seed=seed)
         except (pickle.PicklingError, AttributeError) as error:

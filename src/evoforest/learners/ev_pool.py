@@ -66,21 +66,22 @@ def read_pool(estimators: Any, classes: Array, X: Any) -> list[Any]:
     ]
 
 
-def predict_held_out(
-    pool: list[Any], X: Any, rows: Ints, data: Dataset, n_folds: int, run: Run
-) -> dict[int, Floats]:
-    """By pool position, probabilities from models that never saw the row, while time lasts.
-
-    `data` encodes these `rows` of the user's table `X`.
-    """
-    held_out = {
+def predict_prefitted(pool: list[Any], X: Any, rows: Ints) -> dict[int, Floats]:
+    """By pool position, the fitted members' probabilities for these rows of the user's table."""
+    return {
         position: member.probabilities(X)[rows]
         for position, member in enumerate(pool)
         if isinstance(member, Prefitted)
     }
-    unfitted = [position for position in range(len(pool)) if position not in held_out]
+
+
+def predict_out_of_fold(
+    pool: list[Any], data: Dataset, n_folds: int, run: Run
+) -> dict[int, Floats]:
+    """By pool position, the unfitted members' probabilities for unseen rows, while time lasts."""
+    unfitted = [at for at, member in enumerate(pool) if not isinstance(member, Prefitted)]
     if not unfitted:
-        return held_out
+        return {}
     job = _Job(data, make_folds(data, n_folds, run.seed), run.seed)
 
     def cross_fit(positions: Sequence[int]) -> Generator[Evaluation, None, None]:
@@ -94,7 +95,7 @@ def predict_held_out(
 
     ledger = Ledger(cross_fit, run.deadline, run.checkpoint)
     ledger.settle(unfitted)
-    return held_out | {at: payload["held_out"] for at, payload in ledger.payloads.items()}
+    return {at: payload["held_out"] for at, payload in ledger.payloads.items()}
 
 
 def fit_members(pool: list[Any], chosen: Ints, data: Dataset, run: Run) -> list[Step]:
