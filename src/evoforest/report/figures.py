@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import TightLayoutEngine
+from matplotlib.rcsetup import cycler
 
 COLOURS = ("#0f6b8f", "#d9731a", "#2f8f5b", "#a8478c", "#b89400", "#5a5fc4", "#56b4e9", "#8c564b")
 """Told apart with the common kinds of colour blindness. The first is the model's."""
@@ -23,7 +24,7 @@ _STYLE: dict[Any, Any] = {
     "axes.edgecolor": GREY,
     "axes.labelcolor": INK,
     "axes.linewidth": 0.7,
-    "axes.prop_cycle": mpl.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,

@@ -50,7 +50,7 @@ def plot_confusion(assessment: Assessment, ax: Axes | None = None) -> Axes:
     shown = shares[np.ix_(kept, kept)]
     ax.pcolormesh(shown, cmap=_SHADES, vmin=0, vmax=1, edgecolors="white", linewidth=1)
     names = [literal(assessment.class_names[label], 28 if len(kept) > 6 else 16) for label in kept]
-    slanted = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    slanted: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     crowded = max(map(len, names)) * len(names) > (36 if len(kept) <= 6 else 90)
     ax.set_xticks(np.arange(len(kept)) + 0.5, names, **(slanted if crowded else {}))
     ax.set_yticks(np.arange(len(kept)) + 0.5, names)

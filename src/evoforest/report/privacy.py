@@ -36,8 +36,8 @@ def safe_cuts(
 def averaged_points(points: Floats, groups: Ints) -> tuple[Floats, Floats]:
     """Means of neighbouring patients, five or more in each, and how many each stands for."""
     codes = np.unique(groups, return_inverse=True)[1]
-    patients = np.column_stack([np.bincount(codes, axis) for axis in points.T])
-    patients /= np.bincount(codes)[:, np.newaxis]
+    sums = np.column_stack([np.bincount(codes, axis) for axis in points.T])
+    patients = sums / np.bincount(codes)[:, np.newaxis]
     fewest = max(SMALLEST_GROUP, len(patients) // 200)
     pending, cells = [patients], []
     while pending:

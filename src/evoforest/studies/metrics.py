@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from evoforest.arrays import Bools, Floats, Ints
+from evoforest.arrays import Array, Bools, Floats, Ints
 from evoforest.learners.scoring import brier_losses, log_losses
 from evoforest.studies.held_out import Outcomes, Predicted
 from evoforest.studies.intervals import (
@@ -141,7 +141,7 @@ def _cells(scores: Floats, is_case: Bools, levels: Floats) -> tuple[Ints, int]:
     return 2 * band + is_case, 4 * len(levels) + 2
 
 
-def _areas(totals: Floats) -> Floats:
+def _areas(totals: Array) -> Floats:
     others, cases = totals[:, 0::2], totals[:, 1::2]
     false_calls, true_calls = others.cumsum(axis=1), cases.cumsum(axis=1)
     n_others, n_cases = false_calls[:, -1], true_calls[:, -1]

@@ -155,7 +155,7 @@ def _fit(model: Any, table: Any, rows: Ints, plan: Plan, seconds: float) -> Any:
     if len(np.unique(data.labels[rows])) == 1:
         return DummyClassifier().fit(np.zeros((len(rows), 1)), labels)
     model = clone(model)
-    arguments = {}
+    arguments: dict[str, Any] = {}
     if isinstance(model, BaseClassifier):
         _set_for_fold(model, plan, seconds)
         if labels.dtype.kind in "OU":
