@@ -11,6 +11,7 @@ from sklearn.datasets import make_classification
 
 import evoforest
 
+POPULATION, GENERATIONS = 40, 3
 X, y = make_classification(2000, 20, n_informative=8, flip_y=0.05, random_state=0)
 
 
@@ -22,15 +23,15 @@ def search(population_size, generations):
 
 
 def timed(n_workers):
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with (
         LocalCluster(n_workers=n_workers, **options) as workers,
         Client(workers) as client,
         evoforest.cluster(client),
     ):
-        search(4, 0)  # Workers import the library and load its kernels.
+        search(8, 1)  # Workers import the library and load its kernels.
         start = time.perf_counter()
-        probabilities = search(20, 2)
+        probabilities = search(POPULATION, GENERATIONS)
         return time.perf_counter() - start, probabilities
 
 
