@@ -173,13 +173,15 @@ def main():
     parser.add_argument("folder")
     parser.add_argument("--protocol", action="append", choices=METHODS)
     parser.add_argument("--method", action="append", choices=everything)
+    parser.add_argument("--table", nargs="+", help="run only these data sets")
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--tables-only", action="store_true")
     parser.add_argument("--out", type=Path, default=Path(__file__).parent / "results/replication")
     args = parser.parse_args()
     protocols = args.protocol or list(METHODS)
     # Small data sets first, so that an unfinished run has as many whole rows as it can.
-    for name in [] if args.tables_only else manifest(args.folder).sort_values("rows").index:
+    names = args.table or manifest(args.folder).sort_values("rows").index
+    for name in [] if args.tables_only else names:
         for protocol in (p for p in protocols if name in published(args.folder, p).index):
             for method in (m for m in METHODS[protocol] if m in (args.method or everything)):
                 run(args, protocol, method, name)
