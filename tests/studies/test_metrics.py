@@ -71,8 +71,8 @@ def test_calibration_is_a_logistic_fit_on_the_log_odds():
 def test_perfect_predictions_keep_a_wide_interval_and_have_no_slope():
     labels = np.arange(30) % 2
     estimates = scored(labels, np.eye(2)[labels]).estimates(cross_validated=False)
-    # Wilson's interval for 30 of 30.
-    assert estimates["accuracy"] == pytest.approx((1.0, 0.886, 1.0), abs=0.005)
+    # Agresti and Coull's interval for 30 of 30.
+    assert estimates["accuracy"] == pytest.approx((1.0, 0.865, 1.0), abs=0.005)
     assert estimates["roc_auc"].low < 0.95
     assert estimates["calibration_slope"].to_dict() == dict.fromkeys(["value", "low", "high"])
 

@@ -1,6 +1,6 @@
 """95% intervals from a bootstrap that resamples groups.
 
-The bootstrap supplies each statistic's variance. The interval is then a score interval at the
+The bootstrap supplies each statistic's variance. The interval is then that of a proportion at the
 sample size which that variance implies, because percentiles cover badly near 0 and 1 and have no
 width at all when every prediction is right.
 """
@@ -78,14 +78,15 @@ class Statistic:
             share = min(share, 1.0)
         spread = share * (1 - share) if self.kind == "share" else share
         size = (spread * self.worst**2 + miss) / variance
-        low, high = (_wilson if self.kind == "share" else _poisson_score)(share, size)
+        low, high = (_agresti_coull if self.kind == "share" else _poisson_score)(share, size)
         return Estimate(value, min(low * self.worst, value), max(high * self.worst, value))
 
 
-def _wilson(share: float, size: float) -> tuple[float, float]:
-    pull = _Z**2 / size
-    centre = (share + pull / 2) / (1 + pull)
-    margin = math.sqrt(pull * (share * (1 - share) + pull / 4)) / (1 + pull)
+def _agresti_coull(share: float, size: float) -> tuple[float, float]:
+    """Unlike Wilson's interval, it reaches 100% after a miss or two, as the final model may."""
+    size_with_prior = size + _Z**2
+    centre = (share * size + _Z**2 / 2) / size_with_prior
+    margin = _Z * math.sqrt(centre * (1 - centre) / size_with_prior)
     return max(centre - margin, 0.0), min(centre + margin, 1.0)
 
 

@@ -71,7 +71,7 @@ def measure(outcomes: Outcomes, predicted: Predicted, resampling: Resampling) ->
         "balanced_accuracy": Statistic(
             np.mean([r.draws for r in recalls], axis=0), balanced_groups
         ),
-        "roc_auc": Statistic(roc_auc, auc_groups),
+        "roc_auc": Statistic(roc_auc, auc_groups, inflation=FULL_INFLATION),
         "average_precision": Statistic(average_precision, precision_groups),
         "brier": Statistic(brier, n_groups, "share", worst_brier),
         "log_loss": Statistic(log_loss, n_groups, "loss", _BAD_LOG_LOSS),
