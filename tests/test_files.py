@@ -87,8 +87,8 @@ def test_harmless_cells_are_left_alone(value):
 @pytest.mark.parametrize("dtype", [object, "string", "category"])
 def test_csv_guards_names_and_cells_without_touching_the_frame(dtype):
     frame = pd.DataFrame({"=name": pd.Series(["=1+1", "é,x", None], dtype=dtype), "n": -1.5})
-    text = io.StringIO()
-    write_csv(frame, text)
-    rows = list(csv.reader(io.StringIO(text.getvalue())))
+    file = io.BytesIO()
+    write_csv(frame, file)
+    rows = list(csv.reader(io.StringIO(file.getvalue().decode())))
     assert rows == [["'=name", "n"], ["'=1+1", "-1.5"], ["é,x", "-1.5"], ["", "-1.5"]]
     assert frame.iloc[0, 0] == "=1+1"

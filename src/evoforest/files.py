@@ -63,23 +63,40 @@ def guard_cell(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
-def write_csv(frame: "pd.DataFrame", output: FilePath | IO[Any], *, header: bool = True) -> None:
-    """Write UTF-8 CSV without the index, to a path (atomically) or an open file."""
+def write_csv(frame: "pd.DataFrame", output: FilePath | IO[bytes], *, header: bool = True) -> None:
+    """Write UTF-8 CSV without the index, to a path (atomically) or an open binary file."""
     if isinstance(output, str | os.PathLike):
         with atomic_write(output) as file:
             write_csv(frame, file, header=header)
         return
-    guarded = frame.copy(deep=False)
-    for position, dtype in enumerate(frame.dtypes):
-        if dtype.kind in "OU":
-            cells = frame.iloc[:, position]
-            unsafe = {
-                cell: safe for cell in cells.unique() if (safe := guard_cell(cell)) is not cell
-            }
-            if unsafe:
-                guarded.isetitem(position, cells.astype(object).replace(unsafe))
-    names = [guard_cell(str(name)) for name in frame.columns]
-    guarded.to_csv(output, header=names if header else False, index=False, lineterminator="\n")
+    import pyarrow as pa
+    import pyarrow.csv
+
+    if header:
+        names = [guard_cell(str(name)) for name in frame.columns]
+        frame.head(0).to_csv(output, header=names, index=False, lineterminator="\n")
+    # Arrow writes ten times as fast as pandas, but quotes either all text or none.
+    columns = [_guarded(cells) for _, cells in frame.items()]
+    style = "needed" if any(_any_cell(cells, '[,"\r\n]') for cells in columns) else "none"
+    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=style)
+    pyarrow.csv.write_csv(pa.table(columns, [""] * len(columns)), output, options)
+
+
+def _guarded(cells: "pd.Series") -> Any:
+    import pyarrow as pa
+
+    if cells.dtype.kind in "fiu":
+        return pa.array(cells, from_pandas=True)
+    texts = pa.array(cells.astype("string[pyarrow]"), pa.large_string())
+    if _any_cell(texts, r"^[^\pL\pN]"):
+        return pa.array(map(guard_cell, texts.to_pylist()), pa.large_string())
+    return texts
+
+
+def _any_cell(cells: Any, pattern: str) -> bool:
+    import pyarrow.compute as pc
+
+    return cells.type == "large_string" and pc.any(pc.match_substring_regex(cells, pattern)).as_py()
 
 
 def _is_stream(path: Path) -> bool:

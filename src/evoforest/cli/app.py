@@ -1,5 +1,7 @@
 """The list of commands, their help, and how each one ends."""
 
+import atexit
+import gc
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
@@ -62,6 +64,9 @@ for _command in (demo, inspect, fit, predict, evaluate, explain, export, compare
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: with 2 after a user's mistake, and with 130 after Ctrl-C."""
+    # Collecting among the libraries' objects, on import and on exit, took a quarter of `predict`.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         with terminal.showing_notes():
             app(arguments, prog_name="evoforest")
