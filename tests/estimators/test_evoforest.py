@@ -1,0 +1,177 @@
+"""The default model with all its learners. test_contract.py checks a small one more widely."""
+
+import pickle
+import signal
+
+import numpy as np
+import pytest
+from every_step import mixed_table
+from numpy.testing import assert_array_equal
+from scipy.spatial.distance import cdist
+from sklearn.base import clone
+from sklearn.datasets import make_classification
+from sklearn.metrics import balanced_accuracy_score, recall_score
+
+from evoforest import EvoForestClassifier, ForestClassifier, InputError, load
+from evoforest.deadline import finish_early_on_interrupt
+from evoforest.models import steps
+
+DEFAULT = EvoForestClassifier(random_state=0, n_jobs=1)
+QUICK = clone(DEFAULT).set_params(learners=["extra trees", "logistic"])
+
+
+def rare_event(n_rows, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, 5))
+    return X, (X[:, :2].sum(axis=1) + rng.logistic(size=n_rows) > 2.7).astype(int)
+
+
+@pytest.fixture(scope="module")
+def mixed():
+    return clone(DEFAULT).fit(*mixed_table())
+
+
+def test_it_beats_a_plain_forest(mixed):
+    X, y = mixed_table(2000, seed=1)
+    truth = y.to_numpy()[:, None] == mixed.classes_
+    forest = ForestClassifier(random_state=0).fit(*mixed_table())
+    ours, theirs = (((m.predict_proba(X) - truth) ** 2).mean() for m in (mixed, forest))
+    assert ours < 0.95 * theirs
+
+
+def test_the_leaderboard_lists_members_first(mixed):
+    board = mixed.leaderboard_
+    assert board.weight.sum() == pytest.approx(1)
+    assert board.weight.is_monotonic_decreasing
+    assert 1 < (board.weight > 0).sum() <= mixed.max_members < len(board)
+    assert len(board) == mixed.history_[-1]["evaluations"] > mixed.history_[0]["evaluations"]
+
+
+def test_threads_batches_files_and_pickles_change_no_bit(mixed, tmp_path):
+    X, y = mixed_table()
+    expected = mixed.predict_proba(X)
+    mixed.save(tmp_path / "model.evo")
+    threaded = clone(DEFAULT).set_params(n_jobs=2).fit(X, y)
+    for model in threaded, load(tmp_path / "model.evo"), pickle.loads(pickle.dumps(mixed)):
+        assert_array_equal(model.predict_proba(X), expected)
+    assert_array_equal(
+        np.vstack([mixed.predict_proba(X[n : n + 1]) for n in range(9)]), expected[:9]
+    )
+
+
+def test_a_resumed_search_equals_an_unbroken_one(mixed, tmp_path):
+    X, y = mixed_table()
+    model = clone(DEFAULT).set_params(checkpoint=tmp_path / "search")
+    clone(model).set_params(generations=1).fit(X, y)
+    assert_array_equal(model.fit(X, y).predict_proba(X), mixed.predict_proba(X))
+
+
+def test_no_landmark_is_a_training_row():
+    X, y = make_classification(100, 10, random_state=0)
+    model = clone(DEFAULT).set_params(learners=["kernel"], generations=1).fit(X, y)
+    nearest = []
+
+    def follow(step, rows):
+        if isinstance(step, steps.Similarities):
+            nearest.append(cdist(step.landmarks, rows).min() / cdist(rows, rows).mean())
+        if isinstance(step, steps.Chain):
+            for link in step.steps:
+                rows = follow(link, rows)
+            return rows
+        for member in getattr(step, "members", ()):
+            follow(member, rows)
+        return step.apply(rows)
+
+    follow(model.model_.predictor, X)
+    assert min(nearest) > 0.005
+
+
+def test_a_metric_moves_decisions_and_leaves_probabilities_calibrated():
+    X, y = rare_event(4000, 1)
+    plain = clone(QUICK).fit(*rare_event(500, 0))
+    balanced = clone(QUICK).set_params(scoring="balanced_accuracy").fit(*rare_event(500, 0))
+    assert_array_equal(plain.predict(X), plain.predict_proba(X).argmax(axis=1))
+    gain = balanced_accuracy_score(y, balanced.predict(X)) - balanced_accuracy_score(
+        y, plain.predict(X)
+    )
+    assert gain > 0.08
+    assert balanced.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.03)
+
+
+@pytest.mark.parametrize("scoring", ["log_loss", "accuracy", "roc_auc", "f1"])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_every_metric_gives_a_useful_model(scoring, n_classes):
+    model = clone(QUICK).set_params(scoring=scoring).fit(*mixed_table(n_classes=n_classes))
+    assert model.score(*mixed_table(500, n_classes, seed=1)) > 0.7
+
+
+def test_a_sensitivity_is_met_on_new_rows_and_stored(tmp_path):
+    X, y = rare_event(4000, 1)
+    clone(QUICK).set_params(sensitivity=0.9).fit(*rare_event(1000, 0)).save(tmp_path / "model.evo")
+    predicted = load(tmp_path / "model.evo").predict(X)
+    assert recall_score(y, predicted) > 0.85
+    assert recall_score(y, predicted, pos_label=0) > 0.4
+
+
+def test_calibration_undoes_class_weights():
+    X, y = rare_event(4000, 1)
+    model = clone(QUICK).set_params(class_weight="balanced").fit(*rare_event(500, 0))
+    assert model.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.03)
+
+
+def test_ten_genes_among_thousands_are_found():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(260, 3000)), np.arange(260) % 2
+    X[:, :10] += 1.5 * y[:, None]
+    assert clone(DEFAULT).set_params(generations=1).fit(X[:60], y[:60]).score(X[60:], y[60:]) > 0.88
+
+
+RANDOM = np.random.default_rng(0).normal(size=(102, 3))
+AWKWARD = {
+    "two rows": (RANDOM[:2], [0, 1]),
+    "ten rows, one feature": (RANDOM[:10, :1], [0, 1] * 5),
+    "a class of one": (RANDOM[:41], [0, 1] * 20 + [2]),
+    "a single case": (RANDOM[:30], [0] * 29 + [1]),
+    "constant and empty": (np.tile([1.0, np.nan], (30, 1)), [0, 1] * 15),
+    "identical classes": (np.tile([[0.0, 1.0], [2.0, 3.0]], (15, 1)), [0, 1] * 15),
+    "huge values": (RANDOM[:30] * 1e300, [0, 1] * 15),
+    "tiny values": (RANDOM[:30] * 1e-300, [0, 1] * 15),
+    "mostly gaps": (np.where(RANDOM[:30] > 1, RANDOM[:30], np.nan), [0, 1, 2] * 10),
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("case", AWKWARD)
+def test_every_learner_copes_with_an_awkward_table(case, tmp_path):
+    X, y = AWKWARD[case]
+    model = clone(DEFAULT).set_params(generations=1).fit(X, y)
+    model.save(tmp_path / "model.evo")
+    assert np.isfinite(model.leaderboard_.brier).all()
+    assert load(tmp_path / "model.evo").predict_proba(X).sum(axis=1) == pytest.approx(1)
+
+
+def test_ctrl_c_leaves_a_blend_of_the_candidates_so_far():
+    model = clone(DEFAULT).set_params(generations=50)
+    model.set_params(
+        callbacks=[lambda row: row["generation"] == 1 and signal.raise_signal(signal.SIGINT)]
+    )
+    with finish_early_on_interrupt():
+        model.fit(*mixed_table())
+    assert model.stopped_ == "interrupted"
+    assert model.score(*mixed_table(500, seed=1)) > 0.6
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"scoring": "auc"}, "roc_auc"),
+        ({"sensitivity": 90}, "such as 0.9"),
+        ({"sensitivity": 0.9}, "two classes"),
+        ({"max_members": 0}, "max_members"),
+        ({"learners": ["svm"]}, "kernel"),
+        ({"learners": []}, "Add 'forest'"),
+    ],
+)
+def test_a_wrong_setting_is_named(settings, message):
+    with pytest.raises(InputError, match=message):
+        clone(DEFAULT).set_params(**settings).fit(*mixed_table())
