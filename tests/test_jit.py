@@ -79,5 +79,5 @@ def test_no_kind_of_array_compiles_a_kernel_again():
             model = evoforest.ForestClassifier(2, splitter=splitter, oob_score=True).fit(matrix, y)
             model.predict(matrix)
             model.tree_votes(matrix[:1])
-    kernels = growing.grow_trees, forest._add_to_tally, predict._apply_to_rows
+    kernels = growing.grow_trees, forest._add_to_tally, predict._descend_rows
     assert [len(kernel.signatures) for kernel in kernels] == [1, 1, 1]

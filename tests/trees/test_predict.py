@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from naive_trees import grow, mixed_table, tree_outputs
 
+from evoforest.trees import predict
 from evoforest.trees.arrays import Split, Trees
 from evoforest.trees.predict import leaf_sums, tree_votes
 
@@ -28,6 +29,22 @@ def test_a_row_gets_the_same_bits_alone_and_in_a_batch(trees):
     X = mixed_table(1, 3000, 5, missing=0.1)[0]
     alone = np.vstack([leaf_sums(trees, row[None]) for row in X[::100]])
     assert (alone == leaf_sums(trees, X)[::100]).all()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_sieve_finds_the_leaves_that_descent_finds(seed):
+    rng = np.random.default_rng(seed)
+    n_labels = 2 + seed // 6
+    X, y, column_of = mixed_table(seed, rng.integers(12, 300), n_labels, rng.choice([0, 0.3]))
+    settings = {"max_leaf_nodes": rng.choice([None, 2, 7, 8]), "random_thresholds": seed % 2}
+    grown = grow(X, y, 12, column_of=column_of, max_features=2, bootstrap=True, **settings).trees
+    trees = Trees.join([grown, Trees.from_nodes([[{1: 0.5}]], n_labels), grown.take([0])])
+    new = mixed_table(100, 3001, 3, missing=0.2)[0]
+    new[::7, 0] = rng.choice(trees.threshold, 429)
+    descended = np.vstack([leaf_sums(trees, part) for part in np.array_split(new, 20)])
+    assert predict._finders[trees].sieve is None
+    assert (leaf_sums(trees, new) == descended).all()
+    assert predict._finders[trees].sieve is not None
 
 
 def test_no_rows_give_no_sums(trees):

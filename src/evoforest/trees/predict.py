@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evoforest.arrays import Array, Floats
-from evoforest.jit import kernel, kernel_input
+from evoforest.jit import inlined, kernel, kernel_input
 from evoforest.parallel import ordered_map
 from evoforest.trees.arrays import Trees
 from evoforest.trees.descent import (
@@ -20,11 +20,44 @@ from evoforest.trees.descent import (
     make_routes,
 )
 from evoforest.trees.intrinsics import moved, raw
+from evoforest.trees.sieve import BLOCK, Sets, Sieve, allocate_sets, make_sieve, run_tests, sift
 
 ROWS_PER_TASK = 2048
 
-_routes_of: WeakKeyDictionary[Trees, Routes] = WeakKeyDictionary()
-"""Making routes costs far more than predicting one row, so they last as long as their trees."""
+_MOST_NODES_PER_SIFTED_TREE = 16_000
+_MOST_SIFTED_NODES = 2_000_000
+
+
+class _Finder:
+    """Finds leaves by descent, or with a sieve once that has become worth making.
+
+    Both find the same leaves, so the choice never changes a result.
+    """
+
+    def __init__(self, trees: Trees) -> None:
+        self.routes = make_routes(trees)
+        self.sieve: Sieve | None = None
+        self.most_nodes = int(trees.node_counts.max(initial=0))
+        self.rows_seen = 0
+
+    def sieve_for(self, trees: Trees, matrix: Floats) -> Sieve | None:
+        n_nodes, (n_rows, width) = len(trees.feature), matrix.shape
+        if (
+            n_rows < BLOCK
+            or not trees.n_trees < n_nodes <= _MOST_SIFTED_NODES
+            or self.most_nodes > _MOST_NODES_PER_SIFTED_TREE
+            or min(width, n_nodes // 2) > 2 * trees.n_trees
+        ):
+            return None
+        self.rows_seen += n_rows
+        # Making a sieve costs about what it saves on two rows per node of a tree.
+        if self.sieve is None and self.rows_seen > ROWS_PER_TASK + 2 * self.most_nodes:
+            self.sieve = make_sieve(trees)
+        return self.sieve
+
+
+_finders: WeakKeyDictionary[Trees, _Finder] = WeakKeyDictionary()
+"""Making a finder costs far more than predicting one row, so it lasts as long as its trees."""
 
 
 def leaf_sums(trees: Trees, matrix: Floats, n_jobs: int | None = 1) -> Floats:
@@ -43,26 +76,32 @@ def tree_votes(trees: Trees, matrix: Floats, n_jobs: int | None = 1) -> NDArray[
 
 def _apply(trees: Trees, matrix: Floats, sums: Floats, votes: Array, n_jobs: int | None) -> None:
     """Fill `sums` or `votes`, whichever is not empty."""
-    if (routes := _routes_of.get(trees)) is None:
-        routes = _routes_of[trees] = make_routes(trees)
-    job = routes, kernel_input(matrix, np.float64), sums, votes
+    if (finder := _finders.get(trees)) is None:
+        finder = _finders[trees] = _Finder(trees)
+    matrix = kernel_input(matrix, np.float64)
+    job = finder, finder.sieve_for(trees, matrix), matrix, sums, votes
     starts = range(0, len(matrix), ROWS_PER_TASK)
     for _ in ordered_map(_run_task, job, starts, n_jobs=n_jobs, local=True):
         pass
 
 
-def _run_task(job: tuple[Routes, Floats, Floats, Array], first_row: int) -> None:
-    _apply_to_rows(*job, first_row, allocate_walks())
+def _run_task(job: tuple[_Finder, Sieve | None, Floats, Floats, Array], first_row: int) -> None:
+    finder, sieve, *arrays = job
+    if sieve is None:
+        _descend_rows(finder.routes, *arrays, first_row, allocate_walks())
+    else:
+        _sift_rows(
+            finder.routes, *arrays, first_row, sieve, allocate_sets(sieve, finder.most_nodes)
+        )
 
 
 @kernel(_nrt=False)
-def _apply_to_rows(
+def _descend_rows(
     route_arrays: Routes, matrix: Floats, sums: Floats, votes: Array, first_row: int, work: Array
 ) -> None:
     """Many rows descend one tree together, and few rows descend several."""
     routes, walks, places = raw(route_arrays), raw(work), moved(raw(work), work.shape[1])
-    (n_rows, width), n_outputs = matrix.shape, sums.shape[1]
-    n_trees = len(route_arrays.tree_starts) - 1
+    (n_rows, width), n_trees = matrix.shape, len(route_arrays.tree_starts) - 1
     for start in range(first_row, min(first_row + ROWS_PER_TASK, n_rows), WALKS):
         size = min(WALKS, n_rows - start)
         for first_tree in range(0, n_trees, WALKS // size):
@@ -77,9 +116,49 @@ def _apply_to_rows(
                 ends = moved(places, (tree - first_tree) * size)
                 for row in range(size):
                     ends[row] = leaf_of(routes, tree, ends[row])
-                if n_outputs:
-                    for row in range(size):
-                        add_leaf(routes, ends[row], moved(raw(sums), (start + row) * n_outputs))
-                else:
-                    for row in range(size):
-                        raw(votes)[tree * n_rows + start + row] = leaf_vote(routes, ends[row])
+                _record(routes, ends, size, sums, votes, tree, start)
+
+
+@kernel(_nrt=False)
+def _sift_rows(
+    route_arrays: Routes,
+    matrix: Floats,
+    sums: Floats,
+    votes: Array,
+    first_row: int,
+    sieve_arrays: Sieve,
+    set_arrays: Sets,
+) -> None:
+    routes, sieve, sets = raw(route_arrays), raw(sieve_arrays), raw(set_arrays)
+    n_rows, width = matrix.shape
+    for start in range(first_row, min(first_row + ROWS_PER_TASK, n_rows), BLOCK):
+        size = min(BLOCK, n_rows - start)
+        run_tests(sieve, sets, moved(raw(matrix), start * width), size, width)
+        for tree in range(len(route_arrays.tree_starts) - 1):
+            root, end = routes.tree_starts[tree], routes.tree_starts[tree + 1]
+            first_leaf = (root + tree) >> 1
+            sift(sieve, sets, first_leaf, (end - root + 1) >> 1, tree)
+            if sums.shape[1] == 2:
+                totals = moved(raw(sums), 2 * start)
+                for row in range(size):
+                    pair = moved(sieve.pairs, 2 * (first_leaf + sets.found[row]))
+                    totals[2 * row] += pair[0]
+                    totals[2 * row + 1] += pair[1]
+            else:
+                for row in range(size):
+                    sets.found[row] = sieve.leaves[first_leaf + sets.found[row]]
+                _record(routes, sets.found, size, sums, votes, tree, start)
+
+
+@inlined
+def _record(
+    routes: Routes, leaves: Array, size: int, sums: Floats, votes: Array, tree: int, start: int
+) -> None:
+    """Add the leaves that `size` rows from `start` on have reached, or note their votes."""
+    n_outputs = sums.shape[1]
+    if n_outputs:
+        for row in range(size):
+            add_leaf(routes, leaves[row], moved(raw(sums), (start + row) * n_outputs))
+    else:
+        for row in range(size):
+            raw(votes)[tree * votes.shape[1] + start + row] = leaf_vote(routes, leaves[row])

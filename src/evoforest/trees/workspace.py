@@ -155,7 +155,7 @@ WAITING_FIELDS = 8
 def allocate_scratch(table: Table, task: Task) -> Scratch:
     n_rows, n_codes = table.n_rows, min(len(task.output_of), table.n_rows) + 1
     n_bins = 0 if task.random_thresholds else min(n_rows, EXACT_SPAN) + 2 * LANES
-    arrays = _carve(
+    arrays = carve(
         random_state=(np.uint64, 1),
         members=(np.int64, 2 * n_rows + 1),
         pending=(np.int64, 4 * (min(n_rows, task.max_depth) + 2)),
@@ -185,7 +185,7 @@ def allocate_scratch(table: Table, task: Task) -> Scratch:
 def allocate_grown(n_rows: int, n_trees: int) -> Grown:
     """Room for the largest possible trees. Pages that stay untouched cost nothing."""
     n_leaves = n_rows * n_trees
-    arrays = _carve(
+    arrays = carve(
         tree_starts=(np.int64, n_trees + 1),
         feature=(np.int32, 2 * n_leaves),
         threshold=(np.float64, 2 * n_leaves),
@@ -202,7 +202,7 @@ def allocate_grown(n_rows: int, n_trees: int) -> Grown:
     return Grown(**arrays)
 
 
-def _carve(**layout: tuple[type[np.generic], int]) -> dict[str, Array]:
+def carve(**layout: tuple[type[np.generic], int]) -> dict[str, Array]:
     """Arrays that start where a vector may, each followed by room for one more vector.
 
     They share one allocation, which the allocator then reuses without new page faults.
