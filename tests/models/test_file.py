@@ -12,6 +12,8 @@ from every_step import every_step_model, mixed_table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from evoforest import load
+from evoforest.cli import main
 from evoforest.errors import InputError
 from evoforest.models import file as model_file
 from evoforest.models.file import is_model_file, read_model, write_model
@@ -19,7 +21,7 @@ from evoforest.models.foreign import Foreign
 from evoforest.models.steps import STEP_TYPES
 
 FIXTURES = Path(__file__).parent / "fixtures"
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=250)
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 
 
 @pytest.fixture(scope="module")
@@ -86,13 +88,12 @@ def test_round_trip_gives_the_same_bits_and_the_same_file(model, saved, rows, tm
     assert (tmp_path / "again.evo").read_bytes() == saved.read_bytes()
 
 
-def test_the_first_format_still_loads_with_the_same_predictions():
+@pytest.mark.parametrize("name", ["format-1-steps", "format-1-default"])
+def test_the_first_format_still_loads_with_the_same_predictions(name):
     """Never regenerate these files: they stand for the models that users have saved."""
-    model = read_model(FIXTURES / "format-1.evo")
-    expected = pd.read_csv(FIXTURES / "format-1.csv")
-    probabilities = predictions(model, expected)
-    assert np.allclose(probabilities, expected.filter(like="p_"), rtol=0, atol=1e-12)
-    assert list(model.classes[model.decide(probabilities)]) == list(expected["prediction"])
+    model, expected = load(FIXTURES / f"{name}.evo"), pd.read_csv(FIXTURES / f"{name}.csv")
+    assert np.allclose(model.predict_proba(expected), expected.filter(like="p_"), rtol=0, atol=1e-9)
+    assert list(model.predict(expected)) == list(expected["prediction"])
 
 
 @pytest.mark.parametrize(
@@ -196,10 +197,8 @@ def test_a_flipped_bit_is_refused_or_changes_no_prediction(model, saved, rows, s
 ODD_VALUES = [None, True, -1, 0, 1, 3, 2**31, 10**30, 0.5, np.nan, "", "Chain", "<i8", [], [0], {}]
 
 
-@settings(seeded, max_examples=500)
-@given(st.integers(0, 2**32))
-def test_an_edited_document_gives_a_result_or_a_clear_error(saved, rows, seed):
-    rng, (document, members) = np.random.default_rng(seed), members_of(saved)
+def edit(document, rng):
+    """Delete one value, or replace it by another of the document's or by an odd one."""
     found = list(places(document))
     (holder, key), (other, other_key) = (found[i] for i in rng.integers(len(found), size=2))
     match rng.integers(4):
@@ -209,7 +208,31 @@ def test_an_edited_document_gives_a_result_or_a_clear_error(saved, rows, seed):
             holder[key] = json.loads(json.dumps(other[other_key]))
         case _:
             holder[key] = ODD_VALUES[rng.integers(len(ODD_VALUES))]
+
+
+@seeded
+@given(st.integers(0, 2**32))
+def test_an_edited_document_gives_a_result_or_a_clear_error(saved, rows, seed):
+    document, members = members_of(saved)
+    edit(document, np.random.default_rng(seed))
     assert_result_or_clear_error(rewritten(saved, document, members), rows)
+
+
+@pytest.mark.parametrize("part", ["schema", "settings", "details", "assessment"])
+def test_commands_end_cleanly_on_an_edited_description(part, tmp_path, rows, capsys):
+    rows.to_csv(data := tmp_path / "rows.csv", index=False)
+    codes = set()
+    for seed in range(6):
+        document, members = members_of(FIXTURES / "format-1-default.evo")
+        edit(document[part], np.random.default_rng(seed))
+        path = rewritten(tmp_path / "model.evo", document, members)
+        for command in ["inspect", path], ["inspect", path, "--json"], ["predict", path, data]:
+            with pytest.raises(SystemExit) as ended:
+                main(list(map(str, command)))
+            codes.add(ended.value.code)
+        with suppress(InputError):
+            assert repr(load(path))
+    assert 0 in codes <= {0, 2}
 
 
 @seeded

@@ -156,10 +156,10 @@ class _Reader:
             decision_weights=self._array(**document["decision_weights"]),
             background=self._array(**document["background"]),
             estimator=_typed(document["estimator"], str),
-            settings=_typed(document["settings"], dict),
+            settings=plain_data(_typed(document["settings"], dict)),
             seed=_typed(document["seed"], int),
-            details=_typed(document["details"], dict),
-            assessment=_typed(document["assessment"], dict, type(None)),
+            details=plain_data(_typed(document["details"], dict)),
+            assessment=plain_data(_typed(document["assessment"], dict, type(None))),
             version=_typed(document["version"], str),
         )
         _check_whole(model)
