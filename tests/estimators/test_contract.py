@@ -40,7 +40,7 @@ from evoforest.deadline import finish_early_on_interrupt
 
 SMALL = {"population_size": 4, "generations": 2, "patience": None}
 ESTIMATORS = {
-    "forest": ForestClassifier(20),
+    "forest": ForestClassifier(20, oob_score=True),
     "decomposed": DecomposedClassifier(),
     "rfga": RFGAClassifier(n_estimators=20, **SMALL),
     "rfga-published": RFGAClassifier.as_published(n_estimators=(15, 25), **SMALL),

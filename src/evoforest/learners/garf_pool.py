@@ -31,7 +31,7 @@ def grow_pool(
     run: Run,
 ) -> Pool:
     """The forest and, under a node budget, smaller trees besides; all members fit the budget."""
-    ranked = rank_features(data.matrix, data.column_of)
+    ranked = rank_features(data.matrix, data.column_of, run.n_jobs)
     rows = (ranked, data.labels, data.n_classes, data.training_weights, data.groups)
 
     def grow(leaves: int | None, count: int, first: int) -> Trees:
@@ -42,6 +42,7 @@ def grow_pool(
             run.seed,
             count,
             first_tree=first,
+            out_of_bag=False,
             n_jobs=run.n_jobs,
             deadline=run.deadline,
         ).trees

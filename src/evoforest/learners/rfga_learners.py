@@ -41,7 +41,7 @@ class ForestLearner:
         self.hard_votes = hard_votes
         self.n_jobs = n_jobs
         self.decomposer = Decomposer(data, seed)
-        self._ranked = rank_features(data.matrix, data.column_of)
+        self._ranked = rank_features(data.matrix, data.column_of, n_jobs)
 
     def grower(self, candidate: Candidate, seed: int) -> tuple[Callable[..., Forest], Subclasses]:
         """`grow_forest` with everything bound but the number of trees and the options."""
@@ -67,7 +67,7 @@ class ForestLearner:
 
     def fit(self, candidate: Candidate, deadline: Deadline) -> Fitted:
         grow, subclasses = self.grower(candidate, self.seed)
-        forest = grow(candidate.settings["n_estimators"], deadline=deadline)
+        forest = grow(candidate.settings["n_estimators"], out_of_bag=False, deadline=deadline)
         predictor = Chain((TreeSum(forest.trees), self._vote(subclasses)))
         return Fitted(predictor, subclasses, candidate.settings | {"n_estimators": forest.n_trees})
 

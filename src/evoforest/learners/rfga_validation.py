@@ -8,6 +8,7 @@ from collections import OrderedDict
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -122,7 +123,8 @@ def _votes(job: _Job, task: _Task) -> tuple[Array, Ints]:
     learner = job.learner
     seed = int(np.random.SeedSequence([learner.seed, *task.shape]).generate_state(1)[0])
     grow, subclasses = learner.grower(task.candidate, seed)
-    trees = grow(task.n_trees, first_tree=task.first_tree, deadline=job.deadline).trees
+    grow = partial(grow, out_of_bag=False, deadline=job.deadline)
+    trees = grow(task.n_trees, first_tree=task.first_tree).trees
     class_of = subclasses.class_of if learner.vote == "subclass" else np.arange(trees.n_outputs)
     return tree_votes(trees, job.matrix, learner.n_jobs), class_of
 
