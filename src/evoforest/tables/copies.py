@@ -4,23 +4,29 @@ Rows that agree by chance come with rows that agree in all columns but one. From
 matches follows the number of exact matches to expect; far more than that are copies.
 """
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 import numpy as np
 
 from evoforest.arrays import Array, Floats, Ints
 
 _EXCESS = 4
 _MOSTLY_COPIES = 0.4
-_BLOCK_CELLS = 2**20
 _COLUMNS_TRIED = 64
 
 
 def copy_codes(matrix: Floats, labels: Ints, column_of: Ints) -> Ints | None:
     """A code per row that copies share, or None if there are no copies."""
-    step = max(1, _BLOCK_CELLS // matrix.shape[1])
-    blocks = (matrix[start : start + step] for start in range(0, len(matrix), step))
-    hashes = np.concatenate([_cell_hashes(block).sum(axis=1) for block in blocks])
-    if np.diff(np.sort(hashes)).all():
+    if _all_distinct(matrix[:, 0]):
         return None
+    # A random linear form of the 32-bit halves of a row's values identifies the row.
+    halves = np.ascontiguousarray(matrix).view(np.uint32)
+    factors = np.random.default_rng(0).integers(2**64, size=halves.shape[1], dtype=np.uint64)
+    hashes = np.einsum("ij,j->i", halves, factors)
+    if _all_distinct(hashes):
+        return None
+    bounds = 2 * np.flatnonzero(np.diff(column_of, prepend=-1, append=-1))[: _COLUMNS_TRIED + 1]
     codes = np.arange(len(matrix))
     # Class by class, because oversampling copies the rare classes only.
     for label in np.unique(labels):
@@ -30,44 +36,38 @@ def copy_codes(matrix: Floats, labels: Ints, column_of: Ints) -> Ints | None:
         )
         # One or two repeated rows are a default entry, or a class that never varies.
         widespread = (counts > 1).sum() >= min(3, len(counts)) > 1
-        if widespread and _beyond_chance(matrix[rows[first]], counts, column_of):
-            codes[rows] = rows[first][inverse]
+        patterns = rows[first]
+        columns = (halves[patterns, a:b] @ factors[a:b] for a, b in pairwise(bounds))
+        if widespread and _beyond_chance(hashes[patterns], columns, counts):
+            codes[rows] = patterns[inverse]
     return codes if (codes != np.arange(len(matrix))).any() else None
 
 
-def _beyond_chance(patterns: Floats, counts: Ints, column_of: Ints) -> bool:
-    starts = np.flatnonzero(np.diff(column_of, prepend=-1))
-    cells = np.add.reduceat(_cell_hashes(patterns), starts, axis=1)
-    whole = cells.sum(axis=1)
+def _all_distinct(values: Array) -> bool:
+    ordered = np.sort(values)
+    return bool((ordered[1:] > ordered[:-1]).all())
+
+
+def _beyond_chance(whole: Array, columns: Iterator[Array], counts: Ints) -> bool:
+    """`whole` hashes each distinct row, and `columns` gives each column's share of that."""
     exact = float((counts * (counts - 1)).sum() / 2)
     all_pairs = counts.sum() * (counts.sum() - 1) / 2
-    by_neighbours, independent, all_near = [0.0], all_pairs, 0.0
-    for column in cells.T[:_COLUMNS_TRIED]:
+    # Correlated columns coincide more often than estimated, so a modest share of repeats
+    # must also stand out against the near matches themselves.
+    modest = len(counts) > (1 - _MOSTLY_COPIES) * counts.sum()
+    independent, all_near = all_pairs, 0.0
+    for column in columns:
         agreeing = _matching_pairs(column, counts)
         independent *= agreeing / all_pairs
         if agreeing < all_pairs:
             near = _matching_pairs(whole - column, counts) - exact
             all_near += near
-            by_neighbours.append(near * (agreeing - exact) / (all_pairs - agreeing))
-            if exact <= _EXCESS * by_neighbours[-1]:
+            expected = near * (agreeing - exact) / (all_pairs - agreeing)
+            if exact <= _EXCESS * max(expected, all_near * modest):
                 return False
-    # Correlated columns coincide more often than estimated, so a modest share of repeats
-    # must also stand out against the near matches themselves.
-    if len(counts) > (1 - _MOSTLY_COPIES) * counts.sum():
-        by_neighbours.append(all_near)
-    return exact > _EXCESS * max(*by_neighbours, independent)
+    return exact > _EXCESS * independent
 
 
 def _matching_pairs(hashes: Array, counts: Ints) -> float:
     sizes = np.bincount(np.unique(hashes, return_inverse=True)[1], counts)
     return float((sizes * (sizes - 1)).sum() / 2)
-
-
-def _cell_hashes(matrix: Floats) -> Array:
-    """Well-mixed bits for each value and column (SplitMix64), so that sums identify rows."""
-    bits = np.where(np.isnan(matrix), np.inf, matrix + 0.0).view(np.uint64)
-    bits += np.arange(1, matrix.shape[1] + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        bits ^= bits >> np.uint64(shift)
-        bits *= np.uint64(factor)
-    return bits ^ (bits >> np.uint64(31))

@@ -58,14 +58,13 @@ def numeric_block(frame: pd.DataFrame, positions: Sequence[int]) -> Floats:
     return frame.to_numpy(dtype=np.float64, na_value=np.nan)
 
 
-def check_finite(matrix: Floats, names: Sequence[str], first_row: int = 0) -> None:
-    """Refuse infinity, naming its place."""
-    if np.isinf(matrix).any():
-        row, column = np.argwhere(np.isinf(matrix))[0]
-        raise InputError(
-            f"Column {names[column]!r} holds infinity in data row {first_row + row + 1}. Correct "
-            f"it, or use --missing={matrix[row, column]} to read it as missing."
-        )
+def infinity_error(matrix: Floats, names: Sequence[str], first_row: int = 0) -> InputError:
+    """Name the place of the first infinite value."""
+    row, column = np.argwhere(np.isinf(matrix))[0]
+    return InputError(
+        f"Column {names[column]!r} holds infinity in data row {first_row + row + 1}. Correct it, "
+        f"or use --missing={matrix[row, column]} to read it as missing."
+    )
 
 
 def name_key(name: str) -> str:

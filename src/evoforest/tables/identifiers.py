@@ -49,6 +49,12 @@ def named_identifier(name: str, n_distinct: int, n_present: int) -> bool:
 
 
 @lru_cache(maxsize=2**16)  # Each fold of each fit asks again, for thousands of genes.
+def names_date(name: str) -> bool:
+    """Whether the name is that of a column of dates."""
+    return not {"date", "dob"}.isdisjoint(name_words(name).split())
+
+
+@lru_cache(maxsize=2**16)
 def may_name_identifier(name: str) -> bool:
     """Whether the name is worth counting distinct values for."""
     return named_identifier(name, 100, 100)
@@ -73,10 +79,9 @@ def row_numbers(matrix: Floats) -> Bools:
     plausible = (
         (first >= 0) & (first < 1e6) & (last >= first + n_rows - 1) & (last <= first + slack)
     )
-    for column in np.flatnonzero(plausible):
-        values = matrix[:, column]
-        counts = (values == np.floor(values)).all() and (values[1:] > values[:-1]).all()
-        found[column] = counts and values[0] % 100 <= 5
+    values = matrix[:, plausible]
+    counts = (values == np.floor(values)).all(axis=0) & (values[1:] > values[:-1]).all(axis=0)
+    found[plausible] = counts & (values[0] % 100 <= 5)
     return found
 
 

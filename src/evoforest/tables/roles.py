@@ -1,12 +1,13 @@
 """Deciding each column's role: number, nominal, date, identifier, free text, constant or empty."""
 
 import re
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from evoforest.arrays import Floats, Ints
+from evoforest.arrays import Floats
 from evoforest.errors import InputError
 from evoforest.tables import identifiers
 from evoforest.tables.cells import (
@@ -21,8 +22,8 @@ from evoforest.tables.frames import (
     array_names,
     as_frame,
     check_distinct,
-    check_finite,
     column_names,
+    infinity_error,
     is_frame,
     is_numeric_array,
     listed,
@@ -30,6 +31,7 @@ from evoforest.tables.frames import (
 )
 from evoforest.tables.limits import MAX_LEVELS, check_shape
 from evoforest.tables.schema import Feature, Ignored, Schema
+from evoforest.tables.summaries import find_extremes, summarise
 
 _FEW_LEVELS = 12
 """A column with no more levels than this keeps them all."""
@@ -108,55 +110,29 @@ def _frame_columns(frame: pd.DataFrame, notes: list[str]) -> list[Feature | Igno
 def _number_columns(
     matrix: Floats, names: list[str], positions: list[int], *, alone: bool = True
 ) -> list[Feature | Ignored]:
-    by_column = np.ascontiguousarray(matrix.T)
-    low, high = np.fmin.reduce(by_column, axis=1), np.fmax.reduce(by_column, axis=1)
+    low, high, missing = extremes = find_extremes(matrix)
     if np.isinf(low).any() or np.isinf(high).any():
-        check_finite(matrix, names)
-    missing = np.isnan(by_column).sum(axis=1)
+        raise infinity_error(matrix, names)
+    empty = missing == len(matrix)
     # One value beside gaps is not constant: whether it was recorded can tell classes apart.
     constant = (low == high) & (missing == 0)
     counters = identifiers.row_numbers(matrix)
     if alone and (counters | constant).all():
         counters[:] = False
-    summaries = _summaries(by_column, low, high, missing).tolist()
-    columns: list[Feature | Ignored] = []
-    for index, (name, position) in enumerate(zip(names, positions, strict=True)):
-        if missing[index] == len(matrix):
-            columns.append(_left_out(name, position, "empty"))
-        elif constant[index]:
-            columns.append(_left_out(name, position, "constant"))
-        elif counters[index]:
-            columns.append(_identifier(name, position, "it numbers the rows"))
-        else:
-            gaps = int(missing[index])
-            columns.append(Feature(name, position, "number", gaps, (), False, *summaries[index]))
+    kinds, levels, pooled = repeat("number"), repeat(()), repeat(False)
+    fields = (names, positions, kinds, missing.tolist(), levels, pooled)
+    columns: list[Feature | Ignored] = list(map(Feature, *fields, *summarise(matrix, extremes)))
+    for at in np.flatnonzero(empty | constant):
+        columns[at] = _left_out(names[at], positions[at], "empty" if empty[at] else "constant")
+    for at in np.flatnonzero(counters):
+        columns[at] = _identifier(names[at], positions[at], "it numbers the rows")
     return columns
-
-
-def _summaries(by_column: Floats, low: Floats, high: Floats, missing: Ints) -> Floats:
-    """Each column's rounded range, mean and standard deviation, finite even near 1e308."""
-    with np.errstate(all="ignore"):
-        size = np.fmax(np.fmax(-low, high), 1e-300)
-        n_present = by_column.shape[1] - missing
-        scaled = by_column / size[:, None]
-        total = np.nansum if missing.any() else np.sum
-        mean = total(scaled, axis=1) / n_present
-        scaled -= mean[:, None]
-        spread = np.sqrt(total(np.square(scaled, out=scaled), axis=1) / n_present)
-        step = 10.0 ** (np.floor(np.log10(np.fmax(high / 2 - low / 2, size * 1e-12))) - 1)
-        bounds = (
-            np.fmin(np.floor(low / step) * step, low),
-            np.fmax(np.ceil(high / step) * step, high),
-        )
-        # The mean of a handful of cells would give their values away.
-        shown = size * (n_present >= _COMMON)
-        return np.nan_to_num(np.column_stack([*bounds, mean * shown, spread * shown]))
 
 
 def _gap_code_notes(matrix: Floats, columns: list[Feature | Ignored]) -> list[str]:
     """Point out a code such as -999 that stands far from all the other values of its column."""
     found: dict[float, list[str]] = {}
-    for ends in np.fmin.reduce(matrix), np.fmax.reduce(matrix):
+    for ends in find_extremes(matrix)[:2]:
         for index in np.flatnonzero(np.isin(ends, _GAP_CODES)):
             values, code = matrix[:, index], ends[index]
             others = np.abs(values[values != code])
@@ -177,8 +153,9 @@ def _by_name(feature: Feature, matrix: Floats, index: int) -> Feature | Ignored:
     name, position = feature.name, feature.position
     if name == "0" and index == 0 and identifiers.leading_code(matrix):
         return _identifier(name, position, "a long code in the first column")
-    as_dates = (low <= feature.low and feature.high <= high for low, high in _DATE_NUMBERS)
-    if any(as_dates) and {"date", "dob"} & set(identifiers.name_words(name).split()):
+    if identifiers.names_date(name) and any(
+        a <= feature.low <= feature.high <= b for a, b in _DATE_NUMBERS
+    ):
         return _left_out(name, position, "date")
     if identifiers.may_name_identifier(name):
         values = matrix[~np.isnan(matrix[:, index]), index]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -21,8 +21,8 @@ from evoforest.tables.cells import (
 )
 from evoforest.tables.frames import (
     as_frame,
-    check_finite,
     column_names,
+    infinity_error,
     is_frame,
     is_numeric_array,
     listed,
@@ -36,8 +36,7 @@ from evoforest.tables.wording import counted
 MISSING, UNSEEN = -1, -2
 
 
-@dataclass(frozen=True)
-class Feature:
+class Feature(NamedTuple):
     """A column that the model uses."""
 
     name: str
@@ -91,8 +90,7 @@ def _level_lookup(levels: tuple[str, ...]) -> tuple[Callable[[str], str], dict[s
     return key, {key(level): code for code, level in enumerate(levels)}
 
 
-@dataclass(frozen=True)
-class Ignored:
+class Ignored(NamedTuple):
     """A column that the model leaves out."""
 
     name: str
@@ -132,7 +130,7 @@ class Schema:
     @cached_property
     def column_of(self) -> Ints:
         """For each matrix column, the index in `features` of the column that it encodes."""
-        widths = [feature.width for feature in self.features] or [1]
+        widths = [f.width if f.levels else 1 for f in self.features] or [1]
         return np.repeat(np.arange(len(widths)), widths)
 
     @cached_property
@@ -168,7 +166,8 @@ class Schema:
             frame, positions = self._located(X)
             matrix = self._encode_frame(frame, positions)
             first_row = frame.index.start if isinstance(frame.index, pd.RangeIndex) else 0
-        check_finite(matrix, self.encoded_names, first_row)
+        if np.isinf(matrix).any():
+            raise infinity_error(matrix, self.encoded_names, first_row)
         return matrix
 
     def select(self, X: Any) -> pd.DataFrame:
@@ -234,18 +233,18 @@ class Schema:
     def arranged(self, names: Sequence[str], also_ignored: Sequence[Ignored] = ()) -> "Schema":
         """The same encoding, for a table that has these columns in this order."""
         position = {name: index for index, name in enumerate(names)}
-        ignored = [replace(c, position=position[c.name]) for c in (*self.ignored, *also_ignored)]
+        ignored = [c._replace(position=position[c.name]) for c in (*self.ignored, *also_ignored)]
         return replace(
             self,
-            features=tuple(replace(f, position=position[f.name]) for f in self.features),
+            features=tuple(f._replace(position=position[f.name]) for f in self.features),
             ignored=tuple(sorted(ignored, key=lambda column: column.position)),
         )
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON data."""
         return {
-            "features": [vars(f) | {"levels": list(f.levels)} for f in self.features],
-            "ignored": [dict(vars(column)) for column in self.ignored],
+            "features": [f._asdict() | {"levels": list(f.levels)} for f in self.features],
+            "ignored": [column._asdict() for column in self.ignored],
             "named": self.named,
             "target": self.target,
             "missing_marks": list(self.missing_marks),
@@ -275,7 +274,7 @@ _Record = TypeVar("_Record", Feature, Ignored)
 
 def _records(record: type[_Record], items: Any) -> tuple[_Record, ...]:
     _require(isinstance(items, list) and len(items) <= MAX_COLUMNS)
-    types = {field.name: field.type for field in fields(record)}
+    types = record.__annotations__
     records = []
     for item in items:
         _require(isinstance(item, dict) and item.keys() == types.keys())
