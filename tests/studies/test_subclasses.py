@@ -28,6 +28,15 @@ def test_none_is_claimed_without_structure(name):
     assert found(UNSTRUCTURED[name], 0) == (1, 1)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_kind_is_not_halved_by_sex(seed):
+    random = np.random.default_rng(seed)
+    kind = np.repeat([0, 1, 2, 3], [50, 240, 120, 120])
+    typical = np.hstack([np.eye(4)[kind][:, 1:]] * 2)
+    X = np.column_stack([random.random((530, 6)) < 0.04 + 0.92 * typical, random.random(530) < 0.5])
+    assert find_subclasses(X, kind > 0).counts["True"] == 3
+
+
 def test_visits_are_recognised_by_their_identifier():
     random = np.random.default_rng(0)
     X, patients = with_visits(random, correlated_normal(random, 60, 12))
@@ -68,7 +77,7 @@ def test_subclasses_are_described_by_size_markers_and_recognition(kinds):
     assert [s.n_rows for s in (plain, inflamed, mutant)] == [60, 40, 20]
     assert inflamed.markers[0].name == "crp"
     assert inflamed.markers[0].inside - inflamed.markers[0].outside == pytest.approx(8, abs=0.5)
-    assert {marker.name.split("=")[0] for marker in mutant.markers[:2]} == {"glucose", "kras"}
+    assert {marker.name for marker in mutant.markers[:2]} == {"glucose", "kras=mutant"}
     # The plain kind looks like the controls.
     assert plain.recognised < 0.6 < 0.9 < inflamed.recognised
     assert min(s.stability for s in (plain, inflamed, mutant)) > 0.9

@@ -13,6 +13,7 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import TightLayoutEngine
 from matplotlib.rcsetup import cycler
+from matplotlib.ticker import AutoLocator
 
 COLOURS = ("#0f6b8f", "#d9731a", "#2f8f5b", "#a8478c", "#b89400", "#5a5fc4", "#56b4e9", "#8c564b")
 """Told apart with the common kinds of colour blindness. The first is the model's."""
@@ -68,8 +69,12 @@ def inline_figure(draw: Callable[[Axes], object], size: tuple[float, float] = (4
         mpl.rcdefaults()
         mpl.rcParams.update(_STYLE)
         figure = FigureCanvasSVG(Figure(size, dpi=72)).figure
-        draw(figure.add_subplot())
-        # An engine that stays on the figure would measure it twice and draw it twice.
+        draw(ax := figure.add_subplot())
+        # An engine that stays on the figure would measure it twice and draw it twice. One pass is
+        # enough if the ticks don't depend on the size that it gives the axes.
+        for locator in ax.xaxis.get_major_locator(), ax.yaxis.get_major_locator():
+            if isinstance(locator, AutoLocator):
+                locator.set_params(nbins=7)
         TightLayoutEngine(pad=0.4).execute(figure)
         figure.savefig(svg, format="svg", metadata=_NO_METADATA)
     markup = svg.getvalue()

@@ -90,7 +90,7 @@ def plot_evolution(model: Any, ax: Axes | None = None) -> Axes:
     ax.plot(generation, best, color=COLOURS[0], linewidth=2, marker=marker, ms=4, label="Best")
     ax.plot(generation, mean, color=GREY, linewidth=1.2, marker=marker, ms=3, label="Mean")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    ax.set(xlabel="Generation", ylabel="Fitness in the search (higher is better)")
+    ax.set(xlabel="Generation", ylabel="Search fitness (higher is better)")
     ax.legend(loc="best")
     return ax
 

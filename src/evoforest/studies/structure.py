@@ -6,6 +6,7 @@ of Hennig 2007) than those which the same procedure finds in reference tables wi
 """
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from evoforest.tables.dataset import Dataset
 
 FEWEST_GROUPS = 20
 """A class with fewer is not examined."""
+LEAST_EFFECT = 0.5
+"""Means that differ by less, in a class's standard deviations, don't tell subclasses apart."""
 
 _MOST_SUBCLASSES = 6
 _MOST_SAMPLED = 600
@@ -103,19 +106,42 @@ def find_structure(data: Dataset, random: np.random.Generator) -> Structure | No
         steady = stability.min() >= _LEAST_STABILITY and stability.mean() >= reference_stability
         if steady:
             break
-    centres = _centres(points, clusters)
-    assigned = _nearest(everyone, centres)
+    assigned = _nearest(everyone, _centres(points, clusters))
     assigned[sample] = clusters
+    distinct = bool(convincing)
+    if distinct and steady:
+        kind_of = _kinds(matrix[sample], column_of, clusters)
+        if distinct := bool(kind_of.any()):
+            assigned = kind_of[assigned]
+            stability = np.bincount(kind_of, stability) / np.bincount(kind_of)
     by_size = np.argsort(-np.bincount(assigned), kind="stable")
     return Structure(
-        distinct=bool(convincing),
+        distinct=distinct,
         steady=bool(steady),
         clusters=by_size.argsort()[assigned],
-        coordinates=_flatten(everyone, centres if convincing and steady else None),
+        coordinates=_flatten(
+            everyone, _centres(points, assigned[sample]) if distinct and steady else None
+        ),
         separation=float((gaps / noise)[:, best].max()),
         stability=stability[by_size],
         reference_stability=reference_stability,
     )
+
+
+def _kinds(matrix: Floats, column_of: Ints, clusters: Ints) -> Ints:
+    """A number per cluster, shared by those that differ in one discrete feature only.
+
+    k-means likes to halve a real cluster by sex or the like, which makes no new kind.
+    """
+    centres, discrete = _centres(_standardised(matrix), clusters), ~is_continuous(matrix)
+    kind_of = np.arange(len(centres))
+    for first, second in combinations(range(len(centres)), 2):
+        gaps = np.abs(centres[first] - centres[second])
+        widest = gaps.argmax()
+        others = gaps[column_of != column_of[widest]]
+        if discrete[widest] and (others < LEAST_EFFECT).all():
+            kind_of[kind_of == kind_of[second]] = kind_of[first]
+    return np.unique(kind_of, return_inverse=True)[1]
 
 
 def _convincing(gaps: Floats, noise: Floats) -> list[int]:

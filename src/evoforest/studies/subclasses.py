@@ -13,17 +13,16 @@ from evoforest.parallel import ordered_map, single_threaded_blas
 from evoforest.studies.held_out import SMALLEST_GROUP
 from evoforest.studies.intervals import Estimate, Resampling, Statistic
 from evoforest.studies.metrics import row_briers
-from evoforest.studies.structure import FEWEST_GROUPS, Structure, find_structure
+from evoforest.studies.structure import FEWEST_GROUPS, LEAST_EFFECT, Structure, find_structure
 from evoforest.studies.verdict import format_interval
 from evoforest.tables.dataset import Dataset
-from evoforest.tables.schema import Schema
+from evoforest.tables.schema import Feature, Schema
 from evoforest.tables.training import Prepared, prepare
 from evoforest.trees.forest import TreeSettings, grow_forest
 from evoforest.trees.ranking import rank_features
 
 _MARKERS = 4
 _MOST_NAMED = 4
-_LEAST_MARKER_EFFECT = 0.5
 _FOREST_ROWS = 3000
 _FOREST_TREES = 200
 
@@ -270,7 +269,7 @@ def _markers(members: Dataset, inside: Bools, schema: Schema) -> list[Marker]:
     effects = np.nan_to_num(np.abs(here - rest) / np.maximum(frame.std().to_numpy(), 1e-300))
     markers: dict[int, Marker] = {}
     for column in np.argsort(-effects, kind="stable"):
-        if effects[column] < _LEAST_MARKER_EFFECT or len(markers) == _MARKERS:
+        if effects[column] < LEAST_EFFECT or len(markers) == _MARKERS:
             break
         values = members.matrix[:, column]
         recorded = ~np.isnan(values)
@@ -279,10 +278,15 @@ def _markers(members: Dataset, inside: Bools, schema: Schema) -> list[Marker]:
         behind = (np.unique(members.groups[side & recorded]) for side in sides)
         feature = int(members.column_of[column])
         if feature not in markers and min(map(len, behind)) >= SMALLEST_GROUP:
-            markers[feature] = Marker(
-                schema.encoded_names[column],
-                float(here[column] * size[column]),
-                float(rest[column] * size[column]),
-                schema.features[feature].kind == "nominal",
+            means = float(here[column] * size[column]), float(rest[column] * size[column])
+            markers[feature] = _marker(
+                schema.features[feature], schema.encoded_names[column], *means
             )
     return list(markers.values())
+
+
+def _marker(feature: Feature, name: str, inside: float, outside: float) -> Marker:
+    if feature.width < len(feature.levels) and inside < outside:
+        # Of two levels, name the one that the subclass has more of.
+        return Marker(f"{feature.name}={feature.levels[0]}", 1 - inside, 1 - outside, is_level=True)
+    return Marker(name, inside, outside, is_level=feature.kind == "nominal")
