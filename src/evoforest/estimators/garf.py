@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
@@ -195,8 +196,8 @@ class GARFClassifier(SearchClassifier):
         members, details = self._select(pool.members, fitness, run, aim)
 
         tallies, every_row = np.zeros((rows.n_rows, rows.n_classes), int), np.arange(rows.n_rows)
-        for member in members:
-            tallies[every_row, votes[member]] += 1
+        for member, count in Counter(members.tolist()).items():
+            tallies[every_row, votes[member]] += count
         for name, right in (
             ("validation_accuracy", tallies.argmax(axis=1) == rows.labels),
             ("validation_majority_accuracy", 2 * tallies[every_row, rows.labels] > len(members)),
@@ -216,7 +217,7 @@ class GARFClassifier(SearchClassifier):
         space = MemberSpace(n_members, longest, costs=nodes, budget=self.max_nodes)
         members, result = select_members(fitness, space, self._search_settings(), run)
 
-        sizes: Ints = nodes if self.max_nodes else np.ones_like(nodes)
+        sizes = nodes if self.max_nodes else None
         method = self._describe("GARF", "Gaber and Bader-El-Den", PUBLISHED_METHOD)
         return members, search_details(result) | {
             "front": [

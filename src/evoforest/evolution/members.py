@@ -83,8 +83,9 @@ class MemberSpace:
         return self._cut(population, _lengths(population))
 
     def _splice(self, heads: Lists, head_cuts: Ints, tails: Lists, tail_cuts: Ints) -> Lists:
-        sources = np.clip(self._places - head_cuts + tail_cuts, 0, self.max_length - 1)
-        shifted = np.take_along_axis(tails, sources, axis=1)
+        # Places that run into another row's genes are overwritten by the head, or cut off.
+        row_starts = self.max_length * np.arange(len(tails))[:, None]
+        shifted = tails.take(self._places + (row_starts + tail_cuts - head_cuts), mode="clip")
         children = np.where(self._places < head_cuts, heads, shifted)
         return self._cut(children, head_cuts + _lengths(tails) - tail_cuts)
 
@@ -92,7 +93,7 @@ class MemberSpace:
         kept = self._places < lengths
         if self.costs is not None and self.budget is not None:
             kept &= self.costs[population].cumsum(axis=1) <= self.budget
-        return np.where(kept, population, GAP).astype(np.int32)
+        return np.where(kept, population, GAP).astype(np.int32, copy=False)
 
 
 def members_of(key: bytes) -> NDArray[np.int32]:
@@ -102,15 +103,17 @@ def members_of(key: bytes) -> NDArray[np.int32]:
 
 def member_counts(keys: Sequence[bytes], pool_size: int) -> Ints:
     """How often each list (rows) holds each member (columns)."""
-    offsets = np.repeat(np.arange(len(keys)) * pool_size, [len(key) // 4 for key in keys])
+    offsets = np.repeat(np.arange(len(keys)) * pool_size, total_costs(keys))
     cells = members_of(b"".join(keys)) + offsets
     return np.bincount(cells, minlength=len(keys) * pool_size).reshape(len(keys), pool_size)
 
 
-def total_costs(keys: Sequence[bytes], costs: Ints) -> Ints:
-    """The sum of its members' costs, for each list."""
-    starts = np.cumsum([0] + [len(key) // 4 for key in keys[:-1]])
-    return np.add.reduceat(costs[members_of(b"".join(keys))], starts)
+def total_costs(keys: Sequence[bytes], costs: Ints | None = None) -> Ints:
+    """The sum of its members' costs, for each list. Without costs, its length."""
+    lengths = np.fromiter(map(len, keys), np.int64) // 4
+    if costs is None:
+        return lengths
+    return np.add.reduceat(costs[members_of(b"".join(keys))], lengths.cumsum() - lengths)
 
 
 def _lengths(population: Array) -> Ints:

@@ -68,7 +68,7 @@ def _greedy_order(gram: Floats, allowed: Bools, length: int) -> Ints:
     return order
 
 
-def size_front(scores: dict[bytes, float], sizes: Ints) -> list[tuple[Ints, float]]:
+def size_front(scores: dict[bytes, float], sizes: Ints | None) -> list[tuple[Ints, float]]:
     """The lists, with their fitness, that beat every smaller list seen; smallest first."""
     keys, fitness = list(scores), np.array(list(scores.values()))
     totals = total_costs(keys, sizes)
