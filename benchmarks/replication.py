@@ -42,11 +42,8 @@ METHODS = {
 }
 PROPOSED = {"rfga": "RFGA", "garf": "GARF"}
 BUDGETED = "rfga-published"
-# The two-class sets on which the paper's budget costs least.
-FULL_BUDGET = (
-    *("banknote", "blood-transfusion", "haberman"),
-    *("heart-statlog", "mammographic", "parkinsons"),
-)
+# Two-class sets on which the paper's budget is cheap.
+FULL_BUDGET = ("banknote", "blood-transfusion", "haberman", "heart-statlog", "parkinsons")
 LARGE = ("page-blocks", "statlog-segment", "thyroid-ann")
 
 
@@ -76,7 +73,7 @@ def run(args, protocol, method, name):
         lineup[method].set_params(population_size=population_size, generations=generations)
     start = time.process_time()
     result = evoforest.compare(
-        {other: None for other in entrants([], protocol)} | {method: lineup[method]},
+        dict.fromkeys(entrants([], protocol)) | {method: lineup[method]},
         {name: load_table(args.folder, name, max_rows=None, smallest_class=1)},
         repeats=REPEATS,
         protocol=protocol,

@@ -176,7 +176,7 @@ class _Reader:
         if expected not in (Step, Trees):
             return self._array(**value)
         given = dict(value)
-        part = _PART_TYPES.get(given.pop("type"))
+        part: Any = _PART_TYPES.get(given.pop("type"))
         _require(part and issubclass(part, expected), "a step is unknown to this evoforest")
         types = get_type_hints(part)
         return part(**{name: self._part(given[name], types[name], depth + 1) for name in given})

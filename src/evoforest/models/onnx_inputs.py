@@ -1,5 +1,6 @@
 """The schema's encoding as ONNX nodes, and a table as that graph's inputs."""
 
+from collections.abc import Callable
 from itertools import product
 from typing import Any
 
@@ -79,7 +80,7 @@ def _indicators(graph: Graph, column: str, feature: Feature, marks: tuple[str, .
 
 def _spellings(feature: Feature, marks: tuple[str, ...]) -> dict[str, int]:
     """ONNX matches text exactly, so list the usual ways in which programs write each level."""
-    cases = (str, str.lower, str.upper, str.title)
+    cases: tuple[Callable[[str], str], ...] = (str, str.lower, str.upper, str.title)
     known = [*feature.levels, *sorted(MISSING_LEVELS), "NaN"]
     texts = [case(text) for text, case in product(known, cases)]
     texts += [f"{level}.0" for level in feature.levels if level.removeprefix("-").isdecimal()]

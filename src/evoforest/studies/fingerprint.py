@@ -92,7 +92,7 @@ class _Fingerprinter:
         package = _package_of(module_name)
         if package == "evoforest" or _is_library(package):
             return ""
-        kinds = type | FunctionType | int | float | str | tuple
+        kinds = (type, FunctionType, int, float, str, tuple)
         return self.of({name: part for name, part in named.items() if isinstance(part, kinds)})
 
     def _source(self, module_name: str | None) -> str:
