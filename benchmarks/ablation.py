@@ -23,7 +23,7 @@ from evoforest.evolution.loop import evolve
 from evoforest.learners.bench import Bench
 from evoforest.learners.blending import blend_weights, direct_weights, shrunk_gram
 from evoforest.learners.calibration import calibrated
-from evoforest.learners.candidates import LEARNERS, MOST_SUBCLASSES, PORTFOLIO, CandidateSpace
+from evoforest.learners.candidates import LEARNERS, PORTFOLIO, CandidateSpace
 from evoforest.learners.default_search import evaluate, recalibration
 from evoforest.learners.ensemble_fitness import error_gram
 from evoforest.models.steps import Softmax
@@ -42,6 +42,7 @@ class Split:
         self.classes, self.data, self.seed = prepared.classes, prepared.dataset, seed
         self.bench = Bench(self.data, seed, n_jobs=1)
         self.test = prepared.schema.encode(X_test)
+        self.fixed = set()
         self.evaluation = cache(lambda each: evaluate((self.bench, None, Deadline()), each))
         self.test_scores = cache(self._test_scores)
 
@@ -51,10 +52,10 @@ class Split:
         rows = self.bench.normalised.step.apply(self.test) if learner.normalised else self.test
         return step.apply(rows)
 
-    def search(self, **changes):
+    def search(self, max_subclasses=DEFAULT.max_subclasses, **changes):
         """Stage one: the candidates that it scores."""
         learners = [name for name, learner in LEARNERS.items() if learner.suits(self.data)]
-        space = CandidateSpace(learners, self.bench.decomposer.most_subclasses(MOST_SUBCLASSES))
+        space = CandidateSpace(learners, self.bench.decomposer.most_subclasses(max_subclasses))
         result = evolve(
             space,
             lambda candidates: [self.evaluation(each) for each in candidates],
@@ -62,6 +63,7 @@ class Split:
             seed=self.seed,
             initial=space.encode(PORTFOLIO),
         )
+        self.fixed.update(list(result.scores)[: result.history[0]["evaluations"]])
         return list(result.scores)
 
     def blend(self, candidates, weigh=None, calibrate_members=True, calibrate_blend=True):
@@ -69,7 +71,7 @@ class Split:
         found = [self.evaluation(each).payload for each in candidates]
         links = [calibrated(f["calibration"]) if calibrate_members else Softmax() for f in found]
         held_out = np.array([link.apply(f["scores"]) for link, f in zip(links, found, strict=True)])
-        weights = (weigh or self.evolved)(held_out)
+        weights = (weigh or self.evolved)(held_out, len(self.fixed.intersection(candidates)))
         blend = sum(
             weights[at] * links[at].apply(self.test_scores(candidates[at]))
             for at in np.flatnonzero(weights)
@@ -78,16 +80,16 @@ class Split:
             return blend
         return recalibration(np.tensordot(weights, held_out, 1), self.data).apply(blend)
 
-    def evolved(self, held_out):
-        return blend_weights(held_out, self.data, DEFAULT.max_members, self.seed, None)
+    def evolved(self, held_out, n_fixed):
+        return blend_weights(held_out, self.data, n_fixed, DEFAULT.max_members, self.seed, None)
 
-    def direct(self, held_out):
-        return direct_weights(shrunk_gram(held_out, self.data), DEFAULT.max_members)[0]
+    def direct(self, held_out, n_fixed):
+        return direct_weights(shrunk_gram(held_out, self.data, n_fixed), DEFAULT.max_members)[0]
 
-    def unshrunk(self, held_out):
+    def unshrunk(self, held_out, _):
         return direct_weights(self._gram(held_out), DEFAULT.max_members)[0]
 
-    def single(self, held_out):
+    def single(self, held_out, _):
         return np.eye(len(held_out))[self._gram(held_out).diagonal().argmin()]
 
     def _gram(self, held_out):
@@ -102,7 +104,7 @@ def variants(split):
     children = max(len(default) - len(split.search(generations=1)), 1)
     drawn = split.search(optimizer="random", population_size=max(children, 2))
     yield "stage one: random search", split.blend(drawn)
-    yield "no decomposition", split.blend([each for each in default if max(each.counts) == 1])
+    yield "with decomposition", split.blend(split.search(max_subclasses=4))
     for learner in LEARNERS:
         yield f"no {learner}", split.blend([each for each in default if each.learner != learner])
     yield "stage two: direct weights", split.blend(default, split.direct)
@@ -143,7 +145,8 @@ def summary(rows):
     default = means.loc["default"]
     changes = {
         "accuracy, points": means.accuracy.sub(default.accuracy, level="name"),
-        "Brier x1000": 1000 * means.brier.sub(default.brier, level="name"),
+        # The floor keeps a table that every variant solves from swamping the mean.
+        "Brier, %": 100 * (means.brier + 0.01).div(default.brier + 0.01, level="name") - 100,
     }
     return pd.DataFrame(changes).groupby("variant", sort=False).agg(["mean", "sem"]).round(2)
 
@@ -151,7 +154,7 @@ def summary(rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+")
-    parser.add_argument("--seeds", nargs="+", type=int, default=[110, 111, 112])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[112, 113])
     parser.add_argument("--budget", action="store_true", help="only try ten times the budget")
     parser.add_argument("--out", type=Path, default=Path(__file__).parent / "results")
     args = parser.parse_args()

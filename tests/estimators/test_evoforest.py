@@ -11,6 +11,7 @@ from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.metrics import balanced_accuracy_score, recall_score
+from small_data import checkerboard
 
 from evoforest import EvoForestClassifier, ForestClassifier, InputError, load
 from evoforest.deadline import finish_early_on_interrupt
@@ -117,6 +118,12 @@ def test_calibration_undoes_class_weights():
     X, y = rare_event(4000, 1)
     model = clone(QUICK).set_params(class_weight="balanced").fit(*rare_event(500, 0))
     assert model.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.03)
+
+
+def test_subclasses_let_a_line_part_a_checkerboard():
+    model = clone(DEFAULT).set_params(learners=["logistic"], max_subclasses=3).fit(*checkerboard())
+    assert model.score(*checkerboard(seed=1)) > 0.95
+    assert min(model.leaderboard_.subclasses[0]) > 1
 
 
 def test_ten_genes_among_thousands_are_found():

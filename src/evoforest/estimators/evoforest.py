@@ -32,8 +32,12 @@ class EvoForestClassifier(SearchClassifier):
         Among two classes, decide so that this share of the events is caught.
     max_members : int
         The most candidates in the blend.
+    max_subclasses : int
+        Above 1, forests and logistic regression may split each class into so many subclasses.
+        On average that gains nothing, so it is off.
     learners : sequence of str or None
-        Names from `evoforest.learners.candidates.LEARNERS`; None takes all that suit the table.
+        Any of "forest", "extra trees", "boosting", "logistic", "additive", "network" and "kernel".
+        None takes all that suit the table.
     population_size, generations : int
         Stage one's budget. Its first generation is a fixed portfolio.
     optimizer, time_limit, checkpoint, callbacks, verbose
@@ -61,6 +65,7 @@ class EvoForestClassifier(SearchClassifier):
         scoring: str = "brier",
         sensitivity: float | None = None,
         max_members: int = 12,
+        max_subclasses: int = 1,
         learners: Sequence[str] | None = None,
         population_size: int = 10,
         generations: int = 2,
@@ -77,6 +82,7 @@ class EvoForestClassifier(SearchClassifier):
         self.scoring = scoring
         self.sensitivity = sensitivity
         self.max_members = max_members
+        self.max_subclasses = max_subclasses
         self.learners = learners
         self.population_size = population_size
         self.generations = generations
@@ -102,6 +108,7 @@ class EvoForestClassifier(SearchClassifier):
         event = self._prepared.positive
         check_scoring(self.scoring)
         check_count("max_members", self.max_members)
+        check_count("max_subclasses", self.max_subclasses)
         self._check_sensitivity(event)
         learners = self._learners_for(data)
         settings = self._search_settings()
@@ -109,7 +116,9 @@ class EvoForestClassifier(SearchClassifier):
         if self.scoring != "brier":
             metric = partial(metric_under_rule, self.scoring, data=data, event=event)
         with self._search(data, seed) as run:
-            evolved = evolve_model(data, learners, settings, self.max_members, metric, run)
+            evolved = evolve_model(
+                data, learners, self.max_subclasses, settings, self.max_members, metric, run
+            )
         if self.sensitivity is not None and event is not None:
             rule = sensitivity_weights(self.sensitivity, evolved.held_out, data, event)
         else:

@@ -24,7 +24,7 @@ class Bagged(Learner):
 
     def held_out(self, bench: Bench, candidate: Candidate, deadline: Deadline) -> HeldOut:
         data = bench.data
-        forest = self._grow(bench, candidate, _tree_budget(data), deadline, keep=False)
+        forest = self._grow(bench, candidate, _tree_budget(data), deadline, final=False)
         counts = forest.oob_counts[:, None]
         prior = np.bincount(data.labels, data.training_weights, data.n_classes)
         shares = np.where(counts, forest.oob_sums / np.maximum(counts, 1), prior / prior.sum())
@@ -35,14 +35,14 @@ class Bagged(Learner):
     ) -> Step:
         # A light member's noise averages out with the others'. A third of the trees scored a row.
         n_trees = round(_tree_budget(bench.data) * min(max(4 * weight, 1 / 3), 1.5))
-        forest = self._grow(bench, candidate, n_trees, deadline, keep=True)
+        forest = self._grow(bench, candidate, n_trees, deadline, final=True)
         trees = np.full(bench.data.n_classes, float(forest.n_trees))
         floor = trees * _SMOOTHING / len(trees)
         shares = Rescale(floor, -floor, trees)
         return Chain((TreeSum(forest.trees), shares, Elementwise("log")))
 
     def _grow(
-        self, bench: Bench, candidate: Candidate, n_trees: int, deadline: Deadline, *, keep: bool
+        self, bench: Bench, candidate: Candidate, n_trees: int, deadline: Deadline, *, final: bool
     ) -> Forest:
         data, settings = bench.data, candidate.settings
         tried = _features_tried(settings["features"], data.n_features)
@@ -57,7 +57,8 @@ class Bagged(Learner):
             bench.seed_of(candidate),
             n_trees,
             output_of=subclasses.class_of,
-            keep_trees=keep,
+            keep_trees=final,
+            out_of_bag=not final,
             n_jobs=bench.n_jobs,
             deadline=deadline,
         )

@@ -21,6 +21,7 @@ _SEARCH = SearchSettings(population_size=24, generations=12, mutation_rate=0.5, 
 def blend_weights(
     probabilities: Floats,
     data: Dataset,
+    n_fixed: int,
     max_members: int,
     seed: int,
     metric: Callable[[Floats], float] | None,
@@ -29,7 +30,7 @@ def blend_weights(
 
     Fitness is minus the error that `shrunk_gram` defines, plus any other `metric`.
     """
-    gram = shrunk_gram(probabilities, data)
+    gram = shrunk_gram(probabilities, data, n_fixed)
     brier = QuadraticFitness(gram)
 
     def score(keys: Sequence[bytes]) -> Floats:
@@ -47,13 +48,16 @@ def blend_weights(
     return counts / counts.sum()
 
 
-def shrunk_gram(probabilities: Floats, data: Dataset) -> Floats:
-    """`w @ gram @ w` is the blend's Brier score plus a cost for uneven weights.
+def shrunk_gram(probabilities: Floats, data: Dataset, n_fixed: int) -> Floats:
+    """`w @ gram @ w` is the blend's Brier score plus two costs that fade as the table grows.
 
-    On few rows the best weights are mostly luck; the cost fades as the table grows.
+    Uneven weights cost, since on few rows the best weights are mostly luck. So does the total
+    weight of the candidates after the first `n_fixed`, which were bred to score well on these rows.
     """
     gram = error_gram(probabilities, np.eye(data.n_classes)[data.labels], data.weights)
-    return gram + _SHRINKAGE * gram.diagonal().min() / data.n_groups * np.eye(len(gram))
+    bred = np.arange(len(gram)) >= n_fixed
+    costs = _SHRINKAGE * (np.eye(len(gram)) + np.outer(bred, bred))
+    return gram + costs * gram.diagonal().min() / data.n_groups
 
 
 def direct_weights(gram: Floats, max_members: int) -> list[Floats]:
@@ -61,8 +65,8 @@ def direct_weights(gram: Floats, max_members: int) -> list[Floats]:
     members, solutions = np.arange(len(gram)), []
     while len(members):
         part = gram[np.ix_(members, members)]
-        part = part / (part.diagonal().mean() + 1e-300) + 1e-9 * np.eye(len(part))
         # On the simplex, w'Gw is least at the normalised minimiser of w'Gw + (1 - sum w)^2.
+        part = part / (part.diagonal().mean() + 1e-300) + 1e-9 * np.eye(len(part))
         system = np.vstack([np.linalg.cholesky(part).T, np.ones(len(part))])
         found = nnls(system, np.eye(len(system))[-1], maxiter=100 * len(part))[0]
         members, found = members[found > 0], found[found > 0]

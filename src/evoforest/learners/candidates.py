@@ -41,11 +41,10 @@ PORTFOLIO: tuple[tuple[str, Mapping[str, Any]], ...] = (
     ("kernel", {"penalty": 1.0, "width": 1.0, "focus": 1, "rotate": 0.0}),
     ("boosting", {"leaves": 8, "thresholds": "random"}),
     ("boosting", {"leaves": 2, "thresholds": "best"}),
-    ("logistic", {"penalty": 0.3, "focus": 0, "subclasses": 3}),
+    ("logistic", {"penalty": 0.1, "focus": 0, "subclasses": 3}),
 )
 """The first generation. The plain forest leads, since any time limit leaves room for it."""
 
-MOST_SUBCLASSES = 4
 _SETTINGS = slice(1, 1 + max(len(learner.genes) for learner in LEARNERS.values()))
 _COUNTS = slice(_SETTINGS.stop, None)
 
@@ -85,9 +84,10 @@ class CandidateSpace(BoxSpace[Candidate]):
     def mutate(self, population: Floats, rng: Generator) -> Floats:
         """Move one setting to a nearby value, or redraw the subclass counts."""
         mutants = population.copy()
+        splittable = any(len(counts) > 1 for counts in self._counts)
         for genes in mutants:
             learner = LEARNERS[self._name(genes)]
-            place = rng.integers(len(learner.genes) + learner.decomposes)
+            place = rng.integers(len(learner.genes) + (learner.decomposes and splittable))
             if place == len(learner.genes):
                 genes[_COUNTS] = rng.random(len(self._counts))
                 continue

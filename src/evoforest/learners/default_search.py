@@ -14,7 +14,7 @@ from evoforest.evolution.settings import SearchSettings
 from evoforest.learners.bench import Bench, Candidate, HeldOut
 from evoforest.learners.blending import blend_weights
 from evoforest.learners.calibration import calibrate, calibrated
-from evoforest.learners.candidates import LEARNERS, MOST_SUBCLASSES, PORTFOLIO, CandidateSpace
+from evoforest.learners.candidates import LEARNERS, PORTFOLIO, CandidateSpace
 from evoforest.learners.scoring import score
 from evoforest.models.steps import Average, Chain, Elementwise, Step
 from evoforest.parallel import ordered_map
@@ -46,6 +46,7 @@ class Evolved(NamedTuple):
 def evolve_model(
     data: Dataset,
     learners: Sequence[str],
+    max_subclasses: int,
     settings: SearchSettings,
     max_members: int,
     metric: Metric | None,
@@ -53,9 +54,11 @@ def evolve_model(
 ) -> Evolved:
     """Both stages minimise the held-out Brier score, less any other `metric`."""
     bench = Bench(data, run.seed, run.n_jobs)
-    search = _evolve_candidates(bench, learners, settings, metric, run.share(_SEARCH_SHARE))
+    space = CandidateSpace(learners, bench.decomposer.most_subclasses(max_subclasses))
+    search = _evolve_candidates(bench, space, settings, metric, run.share(_SEARCH_SHARE))
     held_out = {each: held_out_probabilities(found) for each, found in search.payloads.items()}
-    weights = blend_weights(np.array(list(held_out.values())), data, max_members, run.seed, metric)
+    pool, n_fixed = np.array(list(held_out.values())), int(search.history[0]["evaluations"])
+    weights = blend_weights(pool, data, n_fixed, max_members, run.seed, metric)
     chosen = [
         Member(candidate, found, weight)
         for (candidate, found), weight in zip(
@@ -100,12 +103,11 @@ def recalibration(blend: Floats, data: Dataset) -> Step:
 
 
 def _evolve_candidates(
-    bench: Bench, learners: Sequence[str], settings: SearchSettings, metric: Metric | None, run: Run
+    bench: Bench, space: CandidateSpace, settings: SearchSettings, metric: Metric | None, run: Run
 ) -> SearchResult[Candidate]:
     def evaluate_all(candidates: Sequence[Candidate]) -> Iterator[Evaluation]:
         return ordered_map(evaluate, (bench, metric, run.deadline), candidates, n_jobs=run.n_jobs)
 
-    space = CandidateSpace(learners, bench.decomposer.most_subclasses(MOST_SUBCLASSES))
     return run.evolve(space, evaluate_all, settings, space.encode(PORTFOLIO))
 
 
