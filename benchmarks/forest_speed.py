@@ -4,7 +4,12 @@
 
 Small tables get 500 trees on their standard split, with plain labels and with five k-means
 subclasses per class. R always runs on one thread, and is left out on the synthetic tables.
+
+Unless `--full` is given, the three slow peers grow one tree and a tenth of the trees, their time
+is the straight line through those two, and their accuracy is left out.
 """
+
+from functools import partial
 
 import numpy as np
 from forests import (
@@ -23,18 +28,30 @@ from forests import (
 from suites import table_names
 
 LIBRARIES = ("evoforest", "intelex", "scikit-learn", "ydf", "r")
+SLOW = ("scikit-learn", "ydf", "r")
 SMALL_TREES = 500
 LARGE_TREES = {"adult": 50, "shuttle": 100, "leukemia-golub": 500, "100000x50": 20, "1000000x20": 8}
 CASE = ["labels", "table", "trees"]
 
 
-def measure(library, n_trees, options, X, y, X_test):
-    """Test predictions, and seconds for the fit."""
+def time_fits(library, sizes, options, X, y, X_test):
+    """The last forest's test predictions, and seconds for a forest of each size."""
     if library == "r":
-        return fit_in_r(options.rscript, n_trees, X, y, X_test)
-    forest = make_forest(library, n_trees, options.threads)
-    seconds = fastest(lambda: forest.fit(X, y), options.threads)
-    return forest.predict(X_test), seconds
+        return fit_in_r(options.rscript, sizes, X, y, X_test)
+    forests = [make_forest(library, n_trees, options.threads) for n_trees in sizes]
+    budget = 0.03 if library in SLOW else 0.2
+    seconds = [fastest(partial(forest.fit, X, y), options.threads, budget) for forest in forests]
+    return forests[-1].predict(X_test), seconds
+
+
+def measure(library, n_trees, options, *data):
+    """Test predictions, or None for an extrapolated fit; and seconds."""
+    if options.full or library not in SLOW:
+        predicted, (seconds,) = time_fits(library, [n_trees], options, *data)
+        return predicted, seconds
+    few = max(2, n_trees // 10)
+    _, (first, second) = time_fits(library, [1, few], options, *data)
+    return None, first + (second - first) * (n_trees - 1) / (few - 1)
 
 
 def cases(options):
@@ -60,13 +77,17 @@ def run(options, ledger):
         y, per_class = (decomposed(X, y), SUBCLASSES) if labels == "decomposed" else (y, 1)
         for key in keys:
             predicted, seconds = measure(key[-1], n_trees, options, X, y, X_test)
-            accuracy = 100 * np.mean(predicted // per_class == y_test)
+            accuracy = (
+                None if predicted is None else 100 * np.mean(predicted // per_class == y_test)
+            )
             ledger.add(key, {"seconds": seconds, "accuracy": accuracy})
 
 
 def report(fits):
     ratios = ratio_table(fits, CASE, "seconds")
-    accuracy = fits.pivot(index=CASE, columns="library", values="accuracy")
+    accuracy = fits.pivot(index=CASE, columns="library", values="accuracy").dropna(
+        axis=1, how="all"
+    )
     is_large = ratios.index.get_level_values("table").isin(LARGE_TREES)
     for title, table in {
         "Our seconds, and how many times longer the peers take": ratios,
@@ -81,6 +102,7 @@ def report(fits):
 def main():
     parser = parser_for(__doc__, LIBRARIES)
     parser.add_argument("--rscript", default="Rscript")
+    parser.add_argument("--full", action="store_true", help="extrapolate nothing")
     options = parser.parse_args()
     ledger = Ledger(options.out, [*CASE, "threads", "library"])
     run(options, ledger)

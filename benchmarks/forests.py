@@ -23,6 +23,7 @@ SUBCLASSES = 5
 
 R_PROGRAM = """
 suppressMessages(library(randomForest))
+invisible(randomForest(iris[1:4], iris$Species, ntree = 1))
 given <- commandArgs(TRUE)
 read <- function(name, width) {
     path <- file.path(given[1], name)
@@ -30,9 +31,11 @@ read <- function(name, width) {
 }
 X <- read("X", as.integer(given[2]))
 y <- factor(read("y", 1))
-spent <- system.time(forest <- randomForest(X, y, ntree = as.integer(given[3])))
-predicted <- predict(forest, read("X_test", ncol(X)))
-cat(spent[["user.self"]] + spent[["sys.self"]], as.character(predicted))
+for (n_trees in as.integer(given[-(1:2)])) {
+    spent <- system.time(forest <- randomForest(X, y, ntree = n_trees), gcFirst = FALSE)
+    cat(spent[["user.self"]] + spent[["sys.self"]], "")
+}
+cat(as.character(predict(forest, read("X_test", ncol(X)))))
 """
 
 
@@ -157,13 +160,13 @@ def make_forest(library, n_trees, threads):
     return Forest(n_trees, n_jobs=threads, random_state=0)
 
 
-def fit_in_r(rscript, n_trees, X, y, X_test):
-    """Test predictions, and the CPU seconds that R reports for the fit alone."""
+def fit_in_r(rscript, sizes, X, y, X_test):
+    """The last forest's test predictions, and the CPU seconds that R reports for each fit."""
     with tempfile.TemporaryDirectory() as folder:
         for name, array in {"X": X, "y": y, "X_test": X_test}.items():
             array.astype(float).tofile(Path(folder, name))
         program = Path(folder, "fit.R")
         program.write_text(R_PROGRAM)
-        command = [rscript, program, folder, str(X.shape[1]), str(n_trees)]
-        seconds, *predicted = subprocess.check_output(command, text=True).split()
-    return np.array(predicted, int), float(seconds)
+        command = [rscript, program, folder, str(X.shape[1]), *map(str, sizes)]
+        words = subprocess.check_output(command, text=True).split()
+    return np.array(words[len(sizes) :], int), np.array(words[: len(sizes)], float)

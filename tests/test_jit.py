@@ -9,7 +9,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 import evoforest
-from evoforest.trees import forest, growing, predict
+from evoforest.trees import collecting, growing, predict
 
 CALLER = """
 from evoforest.jit import kernel
@@ -79,5 +79,5 @@ def test_no_kind_of_array_compiles_a_kernel_again():
             model = evoforest.ForestClassifier(2, splitter=splitter, oob_score=True).fit(matrix, y)
             model.predict(matrix)
             model.tree_votes(matrix[:1])
-    kernels = growing.grow_trees, forest._add_to_tally, predict._descend_rows
+    kernels = growing.grow_trees, collecting.add_to_tally, predict._descend_rows
     assert [len(kernel.signatures) for kernel in kernels] == [1, 1, 1]

@@ -3,29 +3,20 @@
 import math
 from contextlib import closing
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evoforest.arrays import Array, Floats, Ints
+from evoforest.arrays import Floats, Ints
 from evoforest.deadline import Deadline
 from evoforest.errors import InputError
-from evoforest.jit import kernel, kernel_input
+from evoforest.jit import kernel_input
 from evoforest.parallel import ordered_map, worker_count
-from evoforest.trees.arrays import LEAF, Trees
-from evoforest.trees.descent import (
-    WALKS,
-    Routes,
-    add_leaf,
-    allocate_walks,
-    descend,
-    leaf_of,
-    leaf_vote,
-    make_routes,
-)
+from evoforest.trees.arrays import Trees
+from evoforest.trees.collecting import Collector, Tally, add_to_tally, find_oob_leaves
+from evoforest.trees.descent import allocate_walks, make_routes
 from evoforest.trees.growing import grow_trees
-from evoforest.trees.intrinsics import moved, raw
 from evoforest.trees.ranking import Ranked
 from evoforest.trees.workspace import (
     LABEL_MASK,
@@ -46,6 +37,8 @@ _NEGLIGIBLE = 1e-6
 
 _LONG_TABLE = 10_000
 _SPARSE_NODE = 32
+"""In a long table, a node with at most one row in this many reads its keys row by row."""
+
 _MOST_ROWS_PER_BATCH = 100_000
 _MOST_CELLS_PER_BATCH = 1_000_000
 _FEWEST_CELLS_PER_BATCH = 20_000
@@ -89,13 +82,6 @@ class Forest:
     """With `keep_votes`, trees by rows: the winning output, or -1 where the row was in the bag."""
 
 
-class _Tally(NamedTuple):
-    oob_sums: Floats
-    oob_counts: Ints
-    importances: Floats
-    votes: Array
-
-
 def grow_forest(
     ranked: Ranked,
     labels: Ints,
@@ -124,7 +110,7 @@ def grow_forest(
     task = _make_task(ranked, labels, weights, groups, output_of, settings, seed)
     table = _make_table(ranked, task.random_thresholds)
     n_outputs = int(task.output_of.max()) + 1
-    tally = _Tally(
+    tally = Tally(
         np.zeros((ranked.n_rows, n_outputs)),
         np.zeros(ranked.n_rows, np.int64),
         np.zeros(ranked.n_columns),
@@ -133,12 +119,11 @@ def grow_forest(
     numbers = range(first_tree, first_tree + n_trees)
     step = _trees_per_batch(ranked, task, n_trees, worker_count(n_jobs))
     batches = [numbers[start : start + step] for start in range(0, n_trees, step)]
-    collector, n_grown = _Collector(n_trees, n_outputs), 0
-    with closing(
-        ordered_map(_grow_batch, (table, task, out_of_bag), batches, n_jobs=n_jobs)
-    ) as results:
+    collector, n_grown = Collector(n_trees, n_outputs), 0
+    shared = table, task, out_of_bag
+    with closing(ordered_map(_grow_batch, shared, batches, n_jobs=n_jobs)) as results:
         for grown in results:
-            _add_to_tally(tally, grown, kernel_input(ranked.column_of, np.int64), n_grown)
+            add_to_tally(tally, grown, kernel_input(ranked.column_of, np.int64), n_grown)
             n_grown += len(grown.tree_starts) - 1
             if keep_trees:
                 collector.add(grown)
@@ -161,9 +146,9 @@ def _make_table(ranked: Ranked, random_thresholds: bool) -> Table:
     elif ranked.n_rows > _LONG_TABLE:
         by_row, by_row_up_to = ranked.ranks_by_row, ranked.n_rows // _SPARSE_NODE
     return Table(
-        matrix=kernel_input(ranked.matrix, np.float64),
-        keys_by_variable=kernel_input(ranked.ranks, np.int32),
-        keys_by_row=kernel_input(by_row, np.int32),
+        matrix=ranked.matrix,
+        keys_by_variable=ranked.ranks,
+        keys_by_row=by_row,
         by_row_up_to=by_row_up_to,
         feature_starts=ranked.feature_starts.astype(np.int32),
         has_missing=ranked.has_missing.astype(np.int32),
@@ -233,79 +218,20 @@ def _trees_per_batch(ranked: Ranked, task: Task, n_trees: int, n_workers: int) -
 
 
 def _grow_batch(shared: tuple[Table, Task, bool], numbers: range) -> Grown:
-    table, task, out_of_bag = shared
+    table, task, out_of_bag = _read_only(shared[0]), _read_only(shared[1]), shared[2]
     grown = allocate_grown(table.n_rows, len(numbers))
     grow_trees(table, task, allocate_scratch(table, task), grown, numbers.start)
     if not out_of_bag:
         grown.oob_starts.fill(0)
     grown = grown.trimmed()
     if len(grown.oob_rows):
-        _find_oob_leaves(make_routes(grown), table.matrix, grown, allocate_walks())
+        find_oob_leaves(make_routes(grown), table.matrix, grown, allocate_walks())
     return grown
 
 
-@kernel(_nrt=False)
-def _find_oob_leaves(route_arrays: Routes, matrix: Floats, batch: Grown, work: Array) -> None:
-    routes, grown = raw(route_arrays), raw(batch)
-    walks, places = raw(work), moved(raw(work), work.shape[1])
-    for tree in range(len(batch.tree_starts) - 1):
-        for start in range(grown.oob_starts[tree], grown.oob_starts[tree + 1], WALKS):
-            size = min(WALKS, grown.oob_starts[tree + 1] - start)
-            for index in range(size):
-                walks[index] = grown.oob_rows[start + index] * matrix.shape[1] << 32 | index
-                places[index] = routes.tree_starts[tree]
-            descend(routes, raw(matrix), walks, size, places)
-            for index in range(size):
-                grown.oob_leaves[start + index] = leaf_of(routes, tree, places[index])
-
-
-class _Collector:
-    """Appends batches to arrays that grow in place, so that a forest is never held twice."""
-
-    def __init__(self, n_trees: int, n_outputs: int) -> None:
-        self.n_trees = n_trees
-        self.trees = Trees.from_nodes([], n_outputs)
-        self.arrays = {
-            name: getattr(self.trees, name) for name in Grown._fields & vars(self.trees).keys()
-        }
-        self.used = {name: len(array) for name, array in self.arrays.items()}
-
-    def add(self, grown: Grown) -> None:
-        share_done = (self.used["tree_starts"] + len(grown.tree_starts) - 2) / self.n_trees
-        for name, array in self.arrays.items():
-            part, start = getattr(grown, name), self.used[name]
-            if name.endswith("_starts"):
-                part = part[1:] + array[start - 1]
-            end = self.used[name] = start + len(part)
-            if end > len(array):
-                # Up to the expected total, but a deadline may come long before that.
-                array.resize(int(end * min(1.03 / share_done, 8)), refcheck=False)
-            array[start:end] = part
-
-    def finish(self) -> Trees:
-        for name, array in self.arrays.items():
-            array.resize(self.used[name], refcheck=False)
-        return self.trees
-
-
-@kernel(_nrt=False)
-def _add_to_tally(tally_arrays: _Tally, batch: Grown, columns: Ints, n_earlier: int) -> None:
-    """Add one tree after another, so that sums do not depend on how trees were batched."""
-    tally, grown, column_of = raw(tally_arrays), raw(batch), raw(columns)
-    n_rows, n_outputs = tally_arrays.oob_sums.shape
-    for tree in range(len(batch.tree_starts) - 1):
-        for index in range(grown.oob_starts[tree], grown.oob_starts[tree + 1]):
-            row, leaf = grown.oob_rows[index], grown.oob_leaves[index]
-            add_leaf(grown, leaf, moved(tally.oob_sums, row * n_outputs))
-            tally.oob_counts[row] += 1
-            if len(tally_arrays.votes):
-                tally.votes[(n_earlier + tree) * n_rows + row] = leaf_vote(grown, leaf)
-        root, end = grown.tree_starts[tree], grown.tree_starts[tree + 1]
-        total = 0.0
-        for node in range(root, end):
-            total += grown.gains[node]
-        if total > 0.0:
-            for node in range(root, end):
-                # A leaf adds its gain of 0 to the first column, which spares a branch.
-                column = column_of[max(grown.feature[node], LEAF + 1)]
-                tally.importances[column] += grown.gains[node] / total
+def _read_only(fields: Any) -> Any:
+    """A trip to a cluster may change arrays' flags, for which Numba would compile again."""
+    return fields._make(
+        kernel_input(field, field.dtype) if isinstance(field, np.ndarray) else field
+        for field in fields
+    )

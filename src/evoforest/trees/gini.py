@@ -20,7 +20,7 @@ from evoforest.trees.lanes import (
     spread,
     where,
 )
-from evoforest.trees.workspace import LEFT, RIGHT, Cut, Node, Scratch
+from evoforest.trees.workspace import LEFT, RIGHT, UNSEEN, Cut, Node, Scratch
 
 ONE_SIDED, TOO_SMALL = -2.0, -1.0
 """Scores of a cut that parts nothing, and of one that leaves a side with too few rows."""
@@ -51,15 +51,14 @@ def challenge(
 ) -> Leaders:
     """Score the cuts in `scratch.left` with missing values on the left, then on the right."""
     left, missing = in_lanes(scratch.left), in_lanes(scratch.missing)
-    side = spread(0)
+    side = spread(UNSEEN)
     if has_missing:
         side = (missing[node.n_codes] > 0) & LEFT
     tags = variables << 2
     leaders = _keep_better(leaders, _score(left, scratch.shares, node), first_right, tags | side)
     if has_missing:
         for code in range(node.n_codes + 1):
-            missing_right = left[code] - missing[code]
-            in_lanes(scratch.spare)[code] = missing_right
+            in_lanes(scratch.spare)[code] = left[code] - missing[code]
         score = _score(in_lanes(scratch.spare), scratch.shares, node)
         leaders = _keep_better(leaders, score, first_right, tags | RIGHT)
     return leaders
@@ -104,4 +103,4 @@ def winner(leaders: Leaders, node: Node) -> Cut:
     score = largest(leaders.score)
     first = first_lane(leaders.score == score)
     tag = lane(leaders.tag, first)
-    return Cut(score * node.weight, tag >> 2, lane(leaders.first_right, first) + 0, tag & 3)
+    return Cut(score * node.weight, tag >> 2, lane(leaders.first_right, first), tag & 3)

@@ -14,6 +14,7 @@ from evoforest.trees.lanes import (
     smaller,
     smallest,
     spread,
+    vectors_for,
     where,
 )
 from evoforest.trees.ranking import MISSING
@@ -131,7 +132,7 @@ def _open_node(table: Table, scratch: Scratch, start: int, size: int, min_leaf: 
     offsets = scratch.rows
     if row_stride > 1:
         offsets = scratch.offsets
-        for block in range((size + LANES - 1) // LANES):
+        for block in range(vectors_for(size)):
             in_lanes(offsets)[block] = in_lanes(scratch.rows)[block] * row_stride
     before, unit = 0, 1.0 / weight
     for each in range(code + 1):
@@ -145,13 +146,13 @@ def _split(
     table: Table, scratch: Scratch, node: Node, cut: Cut, start: int, moved: int, is_random: bool
 ) -> tuple[int, int, float]:
     """Move the members to `moved`; return how many went left, and the feature and threshold."""
-    members, feature = scratch.members, table.feature_starts[cut.variable] + 0
+    members, feature = scratch.members, table.feature_starts[cut.variable]
     is_nominal = table.feature_starts[cut.variable + 1] - feature > 1
     width = 0 if is_nominal else LAST_KEY - cut.first_right
     missing_right = MISSING if cut.missing_side == RIGHT else LAST_KEY
     # Measured from `first_right`, and wrapping around, the cut's neighbours are the extremes.
     lows, highs, low_rows, high_rows = spread(LAST_KEY), spread(FIRST_KEY), spread(0), spread(0)
-    for block in range((node.size + LANES - 1) // LANES):
+    for block in range(vectors_for(node.size)):
         rows = in_lanes(scratch.rows)[block]
         keys = gather(node.keys, cut.variable * node.variable_stride, in_lanes(node.offsets)[block])
         distances = keys + (FIRST_KEY - cut.first_right)

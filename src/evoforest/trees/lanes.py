@@ -13,6 +13,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from evoforest.jit import inlined
+
 LANES = 8
 
 Lanes: TypeAlias = Any
@@ -122,6 +124,11 @@ _define(smaller, _chooser("icmp_signed", "<"))
 _define(smaller_unsigned, _chooser("icmp_unsigned", "<"))
 
 
+@inlined
+def vectors_for(count: int) -> int:
+    return (count + LANES - 1) // LANES
+
+
 @intrinsic
 def spread(_: Any, value: Any) -> Any:
     """One number in every lane."""
@@ -177,8 +184,12 @@ def first_lane(_: Any, holds: Any) -> Any:
 
 @intrinsic
 def lane(_: Any, lanes: Any, number: Any) -> Any:
-    """The value in one lane."""
-    return lanes.dtype(lanes, number), lambda _, builder, __, given: builder.extract_element(*given)
+    """The integer in one lane."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.sext(builder.extract_element(*arguments), ir.IntType(64))
+
+    return types.int64(lanes, number), generate
 
 
 def _reduction(name: str) -> Any:

@@ -1,5 +1,6 @@
 """Apply fitted trees to a matrix."""
 
+import math
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -24,8 +25,10 @@ from evoforest.trees.sieve import BLOCK, Sets, Sieve, allocate_sets, make_sieve,
 
 ROWS_PER_TASK = 2048
 
-_MOST_NODES_PER_SIFTED_TREE = 16_000
-_MOST_SIFTED_NODES = 2_000_000
+# Past these sizes, descent is faster than a sieve.
+_MOST_NODES_PER_TREE = 16_000
+_MOST_TESTS_PER_TREE = 2_000
+_MOST_TESTS = 500_000
 
 
 class _Finder:
@@ -38,21 +41,24 @@ class _Finder:
         self.routes = make_routes(trees)
         self.sieve: Sieve | None = None
         self.most_nodes = int(trees.node_counts.max(initial=0))
-        self.rows_seen = 0
-
-    def sieve_for(self, trees: Trees, matrix: Floats) -> Sieve | None:
-        n_nodes, (n_rows, width) = len(trees.feature), matrix.shape
-        if (
-            n_rows < BLOCK
-            or not trees.n_trees < n_nodes <= _MOST_SIFTED_NODES
-            or self.most_nodes > _MOST_NODES_PER_SIFTED_TREE
-            or min(width, n_nodes // 2) > 2 * trees.n_trees
-        ):
-            return None
-        self.rows_seen += n_rows
         # Making a sieve costs about what it saves on two rows per node of a tree.
-        if self.sieve is None and self.rows_seen > ROWS_PER_TASK + 2 * self.most_nodes:
-            self.sieve = make_sieve(trees)
+        self.rows_until_sieve: float = ROWS_PER_TASK + 2 * self.most_nodes
+        if not 1 < self.most_nodes <= _MOST_NODES_PER_TREE:
+            self.rows_until_sieve = math.inf
+
+    def sieve_for(self, trees: Trees, n_rows: int) -> Sieve | None:
+        if n_rows < BLOCK:
+            return None
+        self.rows_until_sieve -= n_rows
+        if self.rows_until_sieve < 0:
+            self.rows_until_sieve = math.inf
+            sieve = make_sieve(trees)
+            has_few_tests = len(sieve.thresholds) <= min(
+                _MOST_TESTS_PER_TREE * trees.n_trees, _MOST_TESTS
+            )
+            # Sorting the rows by one feature costs about half as much as descending one tree.
+            if has_few_tests and sieve.n_features <= 2 * trees.n_trees:
+                self.sieve = sieve
         return self.sieve
 
 
@@ -79,7 +85,7 @@ def _apply(trees: Trees, matrix: Floats, sums: Floats, votes: Array, n_jobs: int
     if (finder := _finders.get(trees)) is None:
         finder = _finders[trees] = _Finder(trees)
     matrix = kernel_input(matrix, np.float64)
-    job = finder, finder.sieve_for(trees, matrix), matrix, sums, votes
+    job = finder, finder.sieve_for(trees, len(matrix)), matrix, sums, votes
     starts = range(0, len(matrix), ROWS_PER_TASK)
     for _ in ordered_map(_run_task, job, starts, n_jobs=n_jobs, local=True):
         pass

@@ -36,7 +36,7 @@ class Sieve(NamedTuple):
     leaves: Array
     """Per leaf in the order of the nodes, its number in `Trees`."""
     pairs: Array
-    """With two outputs, both values of each of those leaves, which can be added without a branch."""
+    """With two outputs, both values of each of those leaves, which are added without a branch."""
 
 
 class Sets(NamedTuple):

@@ -14,25 +14,30 @@ from evoforest.trees.lanes import (
     smaller_unsigned,
     smallest_unsigned,
     spread,
+    vectors_for,
     where,
 )
 from evoforest.trees.ranking import MISSING
 from evoforest.trees.sampling import draw_variable, random_below, random_fractions
-from evoforest.trees.weighing import close_gaps, fill_histogram, weigh_by_comparing, weigh_next_bins
-from evoforest.trees.workspace import EXACT_SPAN, LAST_KEY, Cut, Node, Scratch, Table
+from evoforest.trees.weighing import (
+    close_gaps,
+    fill_histogram,
+    put_in_bins,
+    weigh_by_comparing,
+    weigh_next_bins,
+)
+from evoforest.trees.workspace import LAST_KEY, Cut, Node, Scratch, Table
 
 SMALL_NODE = 32
 """Up to this size, a node compares all its rows with each other."""
 FEW_CUTS = 8
 """Up to this many cuts need no histogram either."""
-COARSE_BINS = 256
 
 
 @inlined
 def find_best_cut(table: Table, scratch: Scratch, node: Node, max_features: int) -> Cut:
     """Try every cut of one variable after another. Each lane holds a threshold, or a level."""
     leaders, keys, offsets = no_leaders(), in_lanes(scratch.keys), in_lanes(node.offsets)
-    n_blocks = (node.size + LANES - 1) // LANES
     for n_drawn in range(table.n_variables):
         if is_settled(leaders, scratch.shares, node, n_drawn >= max_features):
             break
@@ -40,7 +45,7 @@ def find_best_cut(table: Table, scratch: Scratch, node: Node, max_features: int)
             scratch.random_state, scratch.variables, n_drawn, table.n_variables
         )
         lows, highs = spread(MISSING), spread(MISSING)
-        for block in range(n_blocks):
+        for block in range(vectors_for(node.size)):
             found = gather(node.keys, variable * node.variable_stride, offsets[block])
             keys[block], lows, highs = found, smaller_unsigned(lows, found), larger(highs, found)
         low, high = smallest_unsigned(lows), largest(highs)
@@ -64,20 +69,15 @@ def find_best_cut(table: Table, scratch: Scratch, node: Node, max_features: int)
             at_own_keys, n_cuts = True, node.size
         elif n_cuts > (SMALL_NODE if node.size <= SMALL_NODE else FEW_CUTS):
             by_histogram = True
-            if high - low >= EXACT_SPAN:
-                while (high - low) >> shift >= min(COARSE_BINS, node.size):
-                    shift += 1
-            for block in range(n_blocks):
-                keys[block] = larger(keys[block] - low, 0) >> shift
+            shift = put_in_bins(scratch, node.size, low, high)
             n_cuts = ((high - low) >> shift) + 1
+            # Closing gaps costs a pass over the rows, and saves scanning the empty bins.
             has_gaps = (n_cuts - node.size) * (node.n_codes + 2) > 3 * node.size
             if has_gaps:
                 n_cuts = close_gaps(scratch, node.size, n_cuts)
-            # An odd stride keeps the codes out of each other's cache lines.
-            stride = (n_cuts + LANES - 1) // LANES | 1
-            fill_histogram(scratch, node, stride)
+            stride = fill_histogram(scratch, node, n_cuts)
 
-        for block in range((n_cuts + LANES - 1) // LANES):
+        for block in range(vectors_for(n_cuts)):
             if at_own_keys:
                 first_right = larger(keys[block], low) + 1
             elif has_gaps:

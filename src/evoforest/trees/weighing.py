@@ -6,8 +6,19 @@ Comparing every row with the cuts suits few cuts. A histogram suits many.
 from evoforest.arrays import Array
 from evoforest.jit import inlined
 from evoforest.trees.intrinsics import count_bits, take_flags
-from evoforest.trees.lanes import LANES, Lanes, in_lanes, lane, running_sum, spread
-from evoforest.trees.workspace import LAST_KEY, Node, Scratch
+from evoforest.trees.lanes import (
+    LANES,
+    Lanes,
+    in_lanes,
+    lane,
+    larger,
+    running_sum,
+    spread,
+    vectors_for,
+)
+from evoforest.trees.workspace import EXACT_SPAN, LAST_KEY, Node, Scratch
+
+COARSE_BINS = 256
 
 
 @inlined
@@ -26,6 +37,21 @@ def weigh_by_comparing(
         # Equal codes are adjacent, so the last of each leaves its total behind without a branch.
         in_lanes(left)[scratch.codes[position]] = total
     in_lanes(left)[node.n_codes] = count
+
+
+@inlined
+def put_in_bins(scratch: Scratch, size: int, low: int, high: int) -> int:
+    """Replace `scratch.keys` by bins of `2**shift` keys from `low` on, and return the shift.
+
+    Missing values join the first bin, which is left of every cut.
+    """
+    keys, shift = in_lanes(scratch.keys), 0
+    if high - low >= EXACT_SPAN:
+        while (high - low) >> shift >= min(COARSE_BINS, size):
+            shift += 1
+    for block in range(vectors_for(size)):
+        keys[block] = larger(keys[block] - low, 0) >> shift
+    return shift
 
 
 @inlined
@@ -52,8 +78,10 @@ def close_gaps(scratch: Scratch, size: int, n_bins: int) -> int:
 
 
 @inlined
-def fill_histogram(scratch: Scratch, node: Node, stride: int) -> None:
-    """Add up weights by code and by the bin in `scratch.keys`. A code has `stride` vectors."""
+def fill_histogram(scratch: Scratch, node: Node, n_bins: int) -> int:
+    """Add up weights by code and by the bin in `scratch.keys`; return the vectors per code."""
+    # An odd number keeps the codes from competing for the same cache sets.
+    stride = vectors_for(n_bins) | 1
     histogram, bins, width = scratch.histogram, scratch.keys, stride * LANES
     for position in range(node.size):
         histogram[scratch.codes[position] * width + bins[position]] += scratch.weights[position]
@@ -62,6 +90,7 @@ def fill_histogram(scratch: Scratch, node: Node, stride: int) -> None:
             histogram[node.n_codes * width + bins[position]] += 1
     for code in range(node.n_codes + 1):
         scratch.left[code * LANES + LANES - 1] = 0
+    return stride
 
 
 @inlined
