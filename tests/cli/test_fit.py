@@ -8,7 +8,8 @@ import pytest
 from clinic import QUICK, clinic, refusal, run
 
 from evoforest import load, read_table
-from evoforest.cli import fit
+from evoforest.cli import terminal
+from evoforest.cli.fit_stages import Stages
 
 pytestmark = pytest.mark.usefixtures("workplace")
 
@@ -173,7 +174,7 @@ def test_mistakes(options, message):
 
 def test_one_group_is_refused_before_the_search():
     clinic().assign(ward="A").to_csv("train.csv", index=False)
-    assert "group" in refusal("fit", "train.csv", "--groups", "ward")
+    assert "group" in refusal("fit", "train.csv", "--groups", "ward", "--method", "forest")
     assert not Path("train.evo").exists()
 
 
@@ -186,7 +187,7 @@ def test_a_time_limit_that_has_already_passed_still_gives_a_model_and_an_estimat
 
 def press_ctrl_c_during(monkeypatch, stage):
     """Send this process a real SIGINT when that stage first reports progress."""
-    real = fit.terminal.progress
+    real = terminal.progress
 
     @contextmanager
     def progress(label):
@@ -194,7 +195,7 @@ def press_ctrl_c_during(monkeypatch, stage):
         with real(label):
             yield lambda *_: [signal.raise_signal(number) for number in signals] and None
 
-    monkeypatch.setattr(fit.terminal, "progress", progress)
+    monkeypatch.setattr(terminal, "progress", progress)
 
 
 def test_ctrl_c_keeps_the_best_model_and_a_checkpoint_resumes_to_the_same_result(monkeypatch):
@@ -215,6 +216,14 @@ def test_ctrl_c_during_the_estimate_keeps_the_finished_model(monkeypatch):
     result = run("fit", "train.csv", "--method", "forest", "--jobs", "1", code=130)
     assert "only 1 of 5 folds" in result.out
     assert predictions("train.evo") == predictions("model.evo")
+
+
+def test_ctrl_c_during_the_report_says_what_was_kept(monkeypatch):
+    Path("train.evo.html").write_text("earlier")
+    monkeypatch.setattr(Stages, "write_report", lambda *_: signal.raise_signal(signal.SIGINT))
+    result = run("fit", "train.csv", "--method", "forest", "--folds", "0", code=130)
+    assert "The model is in train.evo" in result.err
+    assert "train.evo.html is from an earlier run" in result.err
 
 
 def test_a_scheduler_gives_the_same_result():

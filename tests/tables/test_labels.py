@@ -20,6 +20,7 @@ def prepared(counts, dtype=object, **options):
         {"N": 30, "NA": 30, "Y": 0, "EU": 30},
         {"None": 10, "mild": 40, "severe": 40},
         {"01": 30, "1": 30},
+        {"+": 50, "-": 2},
         {"a": 50, "b": 50, "c": 1},
         {"0": 20, "0.5": 20, "1": 20},
     ],
@@ -33,7 +34,7 @@ def test_a_declared_class_may_be_rare_and_look_missing():
     assert prepared({"NA": 1, "EU": 50}, "category").class_counts == {"NA": 1, "EU": 50}
 
 
-@pytest.mark.parametrize("gap", [None, "", "?", "NA", np.nan])
+@pytest.mark.parametrize("gap", [None, "", "?", "-", "NA", np.nan])
 def test_unlabelled_rows_are_counted_and_left_out(gap):
     found = prepared({"no": 20, gap: 10, "yes": 20})
     assert found.rows.tolist() == [*range(20), *range(30, 50)]

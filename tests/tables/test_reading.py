@@ -109,7 +109,7 @@ def test_r_row_names_have_no_header_cell(read):
 
 
 def test_wavelengths_can_name_columns(read):
-    assert list(read("400,410,420,class\n0.1,0.3,0.2,a\n0.4,0.2,0.1,b\n"))[0] == "400"
+    assert read("400,410,420,class\n0.1,0.3,0.2,a\n0.4,0.2,0.1,b\n").columns[0] == "400"
 
 
 def test_codes_keep_their_digits(read):
@@ -243,7 +243,7 @@ def test_arff_rows_that_do_not_fit_are_refused_by_line(read, row):
         read(ARFF + row)
 
 
-GENES = "gene\tabout\tS1\tS2\tS3\nTP53\ta protein\t1.5\t2.5\t3.5\nEGFR\tanother\t4\t5\t6\nTP53\tx\t7\t8\t9\n"
+GENES = "gene\tabout\tS1\tS2\tS3\nTP53\tp53\t1.5\t2.5\t3.5\nEGFR\tErbB\t4\t5\t6\nTP53\tx\t7\t8\t9\n"
 
 
 def test_expression_matrix_joins_labels_by_name(read, tmp_path, caplog):

@@ -58,7 +58,7 @@ def evaluate(
             )
     written = {"report": report, "predictions": predictions}
     if json:
-        paths = {name: path and str(path) for name, path in ({"model": model} | written).items()}
+        paths = summaries.paths_as_text({"model": model} | written)
         terminal.print_json(assessment.to_dict() | paths)
     else:
         summaries.print_assessment(assessment.to_dict())

@@ -1,9 +1,8 @@
 """`evoforest fit`."""
 
-from contextlib import ExitStack, suppress
-from dataclasses import replace
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Exit
 
@@ -12,23 +11,9 @@ from evoforest.cli.options import OUTPUTS, RUNNING, option
 from evoforest.cli.outputs import check_new, check_outputs
 from evoforest.deadline import Deadline, finish_early_on_interrupt, stop_requested
 from evoforest.errors import InputError
-from evoforest.files import write_csv
-from evoforest.tables.wording import counted
-
-if TYPE_CHECKING:
-    from evoforest.estimators.base import BaseClassifier
-    from evoforest.studies.assessment import Assessment
-    from evoforest.studies.subclasses import SubclassStudy
-    from evoforest.tables.labelled import Labelled
 
 _MODEL = "Model"
 _INTERRUPTED = 130
-_OPTION_OF = {
-    "scoring": "--metric",
-    "sensitivity": "--sensitivity",
-    "pos_label": "--positive",
-    "checkpoint": "--checkpoint",
-}
 
 Method = Annotated[
     str,
@@ -110,184 +95,57 @@ def fit(
         raise InputError("Give --report or --no-report, not both.")
     deadline = Deadline(time_limit)
     out = out or Path(f"{options.table_name(data)}.evo")
-    report = None if no_report else report or Path(f"{out}.html")
+    usual_report = Path(f"{out}.html")
+    report = None if no_report else report or usual_report
     outputs = {"--report": report, "--predictions": predictions, "--checkpoint": checkpoint}
     check_outputs({"--out": out} | outputs, [data, reading.labels], model="--out")
     check_new(out, "--out", force=force)
 
+    from evoforest.cli.fit_stages import Stages, make_estimator
     from evoforest.parallel import cluster
     from evoforest.tables.labelled import read_labelled
 
-    estimator = _estimator(
+    estimator = make_estimator(
         method, scoring=metric, sensitivity=sensitivity, pos_label=positive, checkpoint=checkpoint
     ).set_params(random_state=seed, n_jobs=jobs)
     table = read_labelled(
         data, reading, target=target, groups=groups, ignore=ignore or (), nominal=nominal or ()
     )
-    _describe(table, positive)
-    notes = terminal.notes_so_far()
-    with ExitStack() as stack:
-        if scheduler is not None:
-            stack.enter_context(cluster(scheduler))
-        stack.enter_context(finish_early_on_interrupt())
-        seconds = time_limit and max(deadline.remaining() / (folds + 1), 1e-3)
-        model = _search(estimator, table, seconds)
+    stages = Stages(estimator, table, folds)
+    stages.describe()
+    with nullcontext() if scheduler is None else cluster(scheduler), finish_early_on_interrupt():
+        stages.search(time_limit and max(deadline.remaining() / (folds + 1), 1e-3))
         # Saved now, so that nothing that happens later can cost the user the search.
-        model.save(out)
-        assessment = _assess(estimator, table, folds, deadline, importance=report is not None)
+        stages.model.save(out)
+        if folds and not stop_requested():
+            stages.estimate(deadline, importance=report is not None)
+            stages.model.save(out)
         interrupted = stop_requested()
-    if assessment is not None:
-        model.model_ = replace(model.model_, assessment=assessment.to_dict())
-        model.save(out)
+
     if not json:
-        _print_model(model, method)
-
-    if interrupted:
-        report = predictions = None
-    title = f"Predicting {table.y.name} in {options.table_name(data)}"
-    subclasses = _report(report, model, table, assessment, title, notes) if report else None
-    if predictions:
-        subclasses = _write_predictions(predictions, model, table, assessment, subclasses)
-    written = {"model": out, "report": report, "predictions": predictions}
+        stages.print_results(method)
+    written = {"model": out, "report": None, "predictions": None}
+    try:
+        if report and not interrupted:
+            stages.write_report(report, f"Predicting {table.y.name} in {options.table_name(data)}")
+            written["report"] = report
+        if predictions and not interrupted:
+            stages.write_predictions(predictions)
+            written["predictions"] = predictions
+    except KeyboardInterrupt:
+        interrupted = True
     if json:
-        terminal.print_json(
-            (model.assessment_ or {"estimate": None, "baseline": None})
-            | {name: path and str(path) for name, path in written.items()}
-            | {"method": method, "stopped": model.model_.details.get("stopped")}
-            | {"subclasses": subclasses and subclasses.counts}
-        )
+        terminal.print_json(stages.results(method) | summaries.paths_as_text(written))
     else:
-        if subclasses:
-            terminal.out(subclasses.verdict)
+        if stages.subclasses:
+            terminal.out(stages.subclasses.verdict)
         summaries.print_written(written)
+    if not written["report"] and (stale := report or usual_report).is_file():
+        terminal.note(f"{stale} is from an earlier run, and does not describe this model.")
     if interrupted:
-        _say_stopped_early(model, out, checkpoint)
+        unfinished = stages.results(method)["stopped"] == "interrupted"
+        kept = "The best model so far" if unfinished else "The model"
+        terminal.note(f"Stopped early by Ctrl-C. {kept} is in {out}.")
+        if checkpoint:
+            terminal.note("To resume, run the same command with --force.")
         raise Exit(_INTERRUPTED)
-
-
-def _estimator(method: str, **settings: Any) -> "BaseClassifier":
-    from evoforest.estimators.methods import make_method
-
-    known = make_method(method).get_params()
-    for name, value in settings.items():
-        if value is not None and name not in known:
-            raise InputError(f"{_OPTION_OF[name]} does not apply to --method {method}.")
-    return make_method(method, **settings)
-
-
-def _describe(table: "Labelled", positive: str | None) -> None:
-    """Say how the table was read before the search starts, while it is cheap to start again."""
-    from evoforest.tables.leaks import find_leaks
-
-    prepared = table.prepared(positive)
-    schema = table.in_file_order(prepared.schema)
-    rows = counted(len(prepared.rows), "row")
-    lines = [f"Learning from {rows} and {summaries.features_phrase(schema)}."]
-    lines += [*summaries.left_out_lines(schema), summaries.classes_line(prepared)]
-    for line in lines + find_leaks(prepared):
-        terminal.note(line)
-    if not schema.features:
-        raise InputError("No column can be a feature. Run evoforest inspect to see why.")
-
-
-def _search(
-    estimator: "BaseClassifier", table: "Labelled", seconds: float | None
-) -> "BaseClassifier":
-    from sklearn.base import clone
-
-    model = clone(estimator)
-    with terminal.progress("Searching") as advance:
-        run = {
-            "time_limit": seconds,
-            "callbacks": [lambda record: advance(record["evaluations"], None)],
-        }
-        model.set_params(**{name: run[name] for name in run.keys() & model.get_params().keys()})
-        model.fit(table.X, table.y, groups=table.groups)
-    model.model_ = replace(model.model_, schema=table.in_file_order(model.model_.schema))
-    return model
-
-
-def _assess(
-    estimator: "BaseClassifier",
-    table: "Labelled",
-    folds: int,
-    deadline: Deadline,
-    *,
-    importance: bool,
-) -> "Assessment | None":
-    if folds == 0 or stop_requested():
-        return None
-    from evoforest.studies.assess import NoEstimateError, assess
-
-    with terminal.progress("Cross-validating") as advance, suppress(NoEstimateError):
-        return assess(
-            estimator,
-            table.X,
-            table.y,
-            table.groups,
-            folds=folds,
-            importance=importance,
-            time_limit=deadline,
-            progress=advance,
-        )
-    return None
-
-
-def _report(
-    path: Path,
-    model: "BaseClassifier",
-    table: "Labelled",
-    assessment: "Assessment | None",
-    title: str,
-    notes: list[str],
-) -> "SubclassStudy":
-    with terminal.progress("Writing the report"):
-        from evoforest.report.page import write_report
-
-        return write_report(
-            path,
-            model,
-            table.X,
-            table.y,
-            table.groups,
-            assessment=assessment,
-            title=title,
-            notes=notes,
-            n_jobs=model.n_jobs,
-        )
-
-
-def _write_predictions(
-    path: Path,
-    model: "BaseClassifier",
-    table: "Labelled",
-    assessment: "Assessment | None",
-    subclasses: "SubclassStudy | None",
-) -> "SubclassStudy":
-    from evoforest.studies.row_results import scored_rows
-    from evoforest.studies.subclasses import find_subclasses
-
-    subclasses = subclasses or find_subclasses(
-        table.X, table.y, table.groups, random_state=model.random_state, n_jobs=model.n_jobs
-    )
-    rows = scored_rows(table.identifiers(model.model_.schema), table.y, assessment)
-    write_csv(rows.assign(subclass=subclasses.labels), path)
-    return subclasses
-
-
-def _print_model(model: "BaseClassifier", method: str) -> None:
-    terminal.note()
-    terminal.out(f"Method {method}. {model.model_.details.get('summary', '')}".rstrip())
-    for line in summaries.decision_lines(model.model_):
-        terminal.out(line)
-    if model.assessment_ is not None:
-        terminal.out()
-        summaries.print_assessment(model.assessment_)
-
-
-def _say_stopped_early(model: "BaseClassifier", out: Path, checkpoint: Path | None) -> None:
-    unfinished = model.model_.details.get("stopped") == "interrupted"
-    kept = "The best model so far" if unfinished else "The model"
-    terminal.note(f"Stopped early by Ctrl-C. {kept} is in {out}.")
-    if checkpoint:
-        terminal.note("To resume, run the same command with --force.")

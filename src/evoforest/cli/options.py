@@ -111,7 +111,8 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
         from evoforest.tables.source import ReadOptions
 
         given = {name: arguments.pop(name) for name in shared}
-        command(reading=ReadOptions(**given | {"missing": given["missing"] or ()}), **arguments)
+        given["missing"] = given["missing"] or ()
+        command(reading=ReadOptions(**given), **arguments)
 
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *shared.values())]
     with_reading.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -63,6 +63,11 @@ def print_assessment(summary: dict[str, Any]) -> None:
         terminal.out(sentence)
 
 
+def paths_as_text(paths: Mapping[str, Path | None]) -> dict[str, str | None]:
+    """Where the outputs are, as JSON data."""
+    return {name: None if path is None else str(path) for name, path in paths.items()}
+
+
 def print_written(paths: Mapping[str, Path | None]) -> None:
     """Where the outputs are."""
     rows = [[f"{name.title()}:", str(path)] for name, path in paths.items() if path]

@@ -87,11 +87,11 @@ class _Notes(logging.Handler):
 
     def __init__(self) -> None:
         super().__init__()
-        self.shown: dict[str, None] = {}
+        self.shown: dict[str, str] = {}
 
     def emit(self, record: logging.LogRecord) -> None:
         if (message := record.getMessage()) not in self.shown:
-            self.shown[message] = None
+            self.shown[message] = record.module
             note(message)
 
 
@@ -109,5 +109,6 @@ def showing_notes() -> Iterator[None]:
 
 
 def notes_so_far() -> list[str]:
-    """The notes that this command has printed."""
-    return [text for h in _log.handlers if isinstance(h, _Notes) for text in h.shown]
+    """The notes on the data that this command has printed."""
+    shown = next(handler.shown for handler in _log.handlers if isinstance(handler, _Notes))
+    return [message for message, module in shown.items() if module != "jit"]

@@ -74,7 +74,7 @@ def odd_cell_notes(name: str, n_limits: int, n_errors: int) -> list[str]:
 
 def cell_text(value: Any) -> str:
     """A cell as text, with 1.0 written as 1."""
-    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 1e16:
+    if isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < 1e16:
         return str(int(value))
     if isinstance(value, dict | list | set | np.ndarray):
         raise TypeError(f"Each argument must be a string or a number, not {type(value).__name__}.")
@@ -154,7 +154,7 @@ def decimal_marks(texts: Iterable[str]) -> set[str]:
     """The decimal marks that these texts prove. 1,5 and 0.125 prove one; 1,500 proves none."""
     marks = set()
     for text in texts:
-        if "," in text or "." in text:
+        if "," in text or text.count(".") > ("." in marks):
             point, comma = parse_number(text, "."), parse_number(text, ",")
             if point is None and comma is not None:
                 marks.add(",")

@@ -29,8 +29,8 @@ _NO_AND_YES = (
     ("negative", "positive"),
     ("neg", "pos"),
 )
-MISSING_LABELS = MISSING_LEVELS | {"none", "."}
-_MAY_BE_A_CLASS = ("na", "n/a", "none", "null")
+MISSING_LABELS = MISSING_LEVELS | {"none", ".", "-"}
+_MAY_BE_A_CLASS = ("na", "n/a", "none", "null", "-")
 
 
 class LabelError(InputError):
@@ -97,6 +97,8 @@ def _text_labels(values: Array, declared: bool) -> Labels:
 def _missing_labels(counts: dict[str, int], notes: list[str]) -> set[str]:
     """`NA` is a class if it is frequent, unless it stands beside numbers or beside no and yes."""
     gaps = {text for text in counts if text.lower() in MISSING_LABELS}
+    if any("+" in text for text in counts):
+        gaps.discard("-")
     others = [text for text in counts if text not in gaps]
     closed = len(others) > 1 and (
         _yes_among(others) is not None or all(parse_number(t) is not None for t in others)

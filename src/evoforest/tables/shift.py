@@ -22,8 +22,8 @@ _FAR = 3
 class ShiftCheck:
     """Compares rows with the training data, chunk by chunk, in constant memory."""
 
-    def __init__(self, schema: Schema) -> None:
-        self._schema = schema
+    def __init__(self, schema: Schema, fewest_quoted: int = 1) -> None:
+        self._schema, self._fewest_quoted = schema, fewest_quoted
         summaries = [(f.low, f.high, f.mean, f.spread) for f in schema.features]
         self._low, self._high, self._mean, self._spread = np.reshape(summaries, (-1, 4)).T
         self._n_rows = 0
@@ -52,7 +52,9 @@ class ShiftCheck:
 
     def conclude(self, *, allow: bool = False) -> list[str]:
         """A sentence per finding. A column with no familiar value is refused, unless allowed."""
-        shifted, refused, counted = [], [], []
+        shifted: list[str] = []
+        refused: list[str] = []
+        gaps = []
         for at, feature in enumerate(self._schema.features):
             n_present, n_outside = map(int, self._totals[:2, at])
             finding = self._unseen(at) if feature.levels else self._moved(at)
@@ -61,7 +63,7 @@ class ShiftCheck:
                 (refused if wholly else shifted).append(f"Column {feature.name!r} {finding}.")
             n_missing = self._n_rows - n_present
             if n_missing and (feature.missing == 0 or (n_present == 0 and n_missing >= _ENOUGH)):
-                counted.append(
+                gaps.append(
                     f"Column {feature.name!r} is missing in {n_missing:,} of {self._n_rows:,} "
                     f"rows; in training it was missing in {feature.missing:,}."
                 )
@@ -70,17 +72,19 @@ class ShiftCheck:
                 f"{' '.join(_first(refused, 3))} Check units and coding against the training "
                 "table, or use --allow-shift to go on regardless."
             )
-        return _first(refused + shifted, _MOST_NAMED) + _first(counted, _MOST_NAMED)
+        return _first(refused + shifted, _MOST_NAMED) + _first(gaps, _MOST_NAMED)
 
     def _unseen(self, at: int) -> str | None:
         feature = self._schema.features[at]
         n_present, n_unseen = map(int, self._totals[:2, at])
         if n_unseen == 0:
             return None
-        examples = [level for level, _ in self._examples[at].most_common(3)]
+        common = self._examples[at].most_common(3)
+        examples = [level for level, count in common if count >= self._fewest_quoted]
+        quoted = f"{listed(examples)}; " if examples else ""
         return (
             f"has values that the model does not know in {n_unseen:,} of {n_present:,} cells "
-            f"({listed(examples)}; it knows {listed(feature.levels, 4)}); they count as "
+            f"({quoted}it knows {listed(feature.levels, 4)}); they count as "
             + ("rare levels" if feature.pooled else "missing")
         )
 
@@ -105,8 +109,8 @@ class ShiftCheck:
 
 
 def check_shift(schema: Schema, X: Any, *, allow: bool = False) -> list[str]:
-    """`ShiftCheck` for a table that is in memory."""
-    check = ShiftCheck(schema)
+    """`ShiftCheck` for a table that is in memory. It quotes no rare value, so a report may."""
+    check = ShiftCheck(schema, fewest_quoted=5)
     check.add(X, schema.encode(X))
     return check.conclude(allow=allow)
 
