@@ -13,7 +13,7 @@ import numba
 import numpy as np
 from numba.core import event
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 from numpy.typing import ArrayLike, DTypeLike
 
 from evoforest.arrays import Array
@@ -36,14 +36,8 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
 
 def inlined(function: Function) -> Function:
     """Compile a step that only kernels call. It counts no references, so it cannot allocate."""
-    compile_step = numba.njit(
-        error_model="numpy",
-        forceinline=True,
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-        _nrt=False,
-    )
-    return cast(Function, compile_step(function))
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(Function, numba.njit(error_model="numpy", forceinline=True, **options)(function))
 
 
 def kernel_input(values: ArrayLike, dtype: DTypeLike) -> Array:

@@ -128,7 +128,7 @@ class ForestClassifier(BaseClassifier):
             "summary": f"{kind}: {forest.n_trees} trees, each split chosen among "
             f"{settings.max_features} of {data.n_features} columns.",
         }
-        vars(self).pop("oob_decision_function_", None)
+        self.__dict__.pop("oob_decision_function_", None)
         if self.oob_score:
             details["oob_accuracy"] = _oob_accuracy(forest, data)
             with np.errstate(invalid="ignore"):

@@ -1,6 +1,6 @@
 """Send rows down trees, and read their leaves."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -97,7 +97,7 @@ def descend(routes: Routes, matrix: Array, walks: Array, size: int, places: Arra
 @inlined
 def _step(routes: Routes, row: Array, node: int) -> int:
     value, threshold = row[routes.links[2 * node + 1]], routes.threshold[node]
-    child = np.int64(routes.links[2 * node]) + (not value <= threshold)
+    child: Any = np.int64(routes.links[2 * node]) + (not value <= threshold)
     if is_unordered(value, threshold):
         child -= routes.missing_left[node]
     return child

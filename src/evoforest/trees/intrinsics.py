@@ -1,17 +1,20 @@
 """The few operations that Numba does not offer, written in portable LLVM."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
+"""Kernels call an intrinsic without its first parameter, which Numba's own annotation misses."""
 
 
 def _raw_type(kind: Any) -> Any:
     if isinstance(kind, types.Array):
         return types.CPointer(kind.dtype)
-    if isinstance(kind, types.BaseNamedTuple):
+    if isinstance(kind, types.NamedTuple | types.NamedUniTuple):
         return types.BaseTuple.from_types([_raw_type(field) for field in kind], kind.instance_class)
     return kind
 
@@ -19,7 +22,7 @@ def _raw_type(kind: Any) -> Any:
 def _raw_value(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     if isinstance(kind, types.Array):
         return context.make_array(kind)(context, builder, value).data
-    if isinstance(kind, types.BaseNamedTuple):
+    if isinstance(kind, types.NamedTuple | types.NamedUniTuple):
         fields = zip(kind, cgutils.unpack_tuple(builder, value), strict=True)
         raws = [_raw_value(context, builder, *field) for field in fields]
         return context.make_tuple(builder, _raw_type(kind), raws)

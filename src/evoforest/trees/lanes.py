@@ -11,9 +11,10 @@ from typing import Any, TypeAlias
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from evoforest.jit import inlined
+from evoforest.trees.intrinsics import intrinsic
 
 LANES = 8
 

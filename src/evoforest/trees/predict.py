@@ -92,13 +92,12 @@ def _apply(trees: Trees, matrix: Floats, sums: Floats, votes: Array, n_jobs: int
 
 
 def _run_task(job: tuple[_Finder, Sieve | None, Floats, Floats, Array], first_row: int) -> None:
-    finder, sieve, *arrays = job
+    finder, sieve, matrix, sums, votes = job
     if sieve is None:
-        _descend_rows(finder.routes, *arrays, first_row, allocate_walks())
+        _descend_rows(finder.routes, matrix, sums, votes, first_row, allocate_walks())
     else:
-        _sift_rows(
-            finder.routes, *arrays, first_row, sieve, allocate_sets(sieve, finder.most_nodes)
-        )
+        sets = allocate_sets(sieve, finder.most_nodes)
+        _sift_rows(finder.routes, matrix, sums, votes, first_row, sieve, sets)
 
 
 @kernel(_nrt=False)
