@@ -44,7 +44,7 @@ PROPOSED = {"rfga": "RFGA", "garf": "GARF"}
 BUDGETED = "rfga-published"
 # Two-class sets on which the paper's budget is cheap.
 FULL_BUDGET = ("banknote", "blood-transfusion", "haberman", "heart-statlog", "parkinsons")
-LARGE = ("page-blocks", "statlog-segment", "thyroid-ann")
+LARGE = ("contraceptive", "diabetic-retinopathy", "page-blocks", "statlog-segment", "thyroid-ann")
 
 
 def budget(name):
