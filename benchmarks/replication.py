@@ -124,7 +124,7 @@ def pair_tests(means, method):
     return pd.DataFrame(
         {
             "Wins/ties/losses": [f"{t.wins}/{t.ties}/{t.losses}" for t in tests.itertuples()],
-            "Mean gain": tests["mean_difference"].map("{:+.2f}".format),
+            "Mean gain": tests["mean_difference"].map("{:+.2f}".format).replace("+nan", "-"),
             "t-test p": tests["t_test_p"].map(p_text),
             "Wilcoxon p": tests["wilcoxon_p"].map(p_text),
         }
