@@ -191,6 +191,24 @@ def test_unreadable_files_name_the_cause(read, content, message):
         read(content)
 
 
+@pytest.mark.parametrize(
+    ("name", "label", "encoding"),
+    [
+        ("µg/L", "a", "cp1252"),
+        ("°C", "a", "cp1252"),
+        ("año", "sí", "cp1252"),
+        ("Глюкоза", "здоровый", "cp1251"),
+    ],
+)
+def test_a_few_words_beyond_ascii_are_decoded(read, name, label, encoding):
+    table = pd.DataFrame({name: TABLE["glucose"], "class": label})
+    assert cells(read(table.to_csv(index=False).encode(encoding))) == cells(table)
+
+
+def test_a_row_of_repeated_codes_is_no_header(read):
+    assert read("x,b,s,x,x\n").shape == (1, 5)
+
+
 def test_a_late_change_of_encoding_names_the_option(read):
     content = ("a,b\n" + "1,word\n" * 200_000 + "2,Zürich\n").encode("cp1252")
     with pytest.raises(InputError, match="--encoding"):

@@ -31,6 +31,7 @@ def infer(name, cells):
         ("with gaps", ["-", "unknown", ".", *NUMBERS[3:]], "number"),
         ("stage", ["1", "2", "2a", "3"] * 18, "nominal"),
         ("grade", pd.Categorical([1, 2, 3] * 24), "nominal"),
+        ("titre", ["1:20", "1:40", "1:80"] * 24, "nominal"),
         ("smoker", [True, False] * 36, "nominal"),
         ("n", np.arange(1, N + 1), "identifier"),
         ("PatientID", RANDOM.permutation(N) * 7, "identifier"),

@@ -72,6 +72,7 @@ def find_layout(rows: Iterator[Row], options: ReadOptions) -> Layout:
         if width > 1 and len(body) >= 5 and not any(cells[-1] for cells in sample[start:]):
             width -= 1  # Every line ends in a separator.
         names = [str(position) for position in range(width)]
+    if not has_header and options.header is None:
         notes.append("There is no header, so columns are numbered from 0 (--header overrides).")
     marks = decimal_marks(cell for cells in rest for cell in cells[:_SAMPLE_COLUMNS])
     decimal = options.decimal or (marks.pop() if len(marks) == 1 else None)
@@ -124,7 +125,8 @@ def _is_header(first: list[str], rest: list[list[str]], numeric: list[int]) -> b
     ]
     recurring = sum(bool(cell) and cell in seen for cell, seen in zip(first, below, strict=False))
     if not numeric:
-        return recurring <= len(below) / 4
+        repeats = _filled(first) - len(set(first) - {""})
+        return max(recurring, repeats) <= len(below) / 4
     n_words = _words_over(first, numeric)
     if n_words >= len(numeric) / 2:
         return True

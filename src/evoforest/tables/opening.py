@@ -79,14 +79,12 @@ def _read(file: IO[bytes], options: ReadOptions, stack: ExitStack) -> Source:
 
 
 def _detect_encoding(head: bytes) -> str:
-    # Only whole lines, so that no character is cut in two.
-    whole = head if len(head) < _SAMPLE_BYTES else head.rpartition(b"\n")[0]
-    if b"\0" not in head and whole.decode(errors="ignore").encode() == whole:
+    if len(head) == _SAMPLE_BYTES and b"\0" not in head:
+        head = head.rpartition(b"\n")[0]  # So that no character is cut in two.
+    if b"\0" not in head and head.decode(errors="ignore").encode() == head:
         return "utf-8"
     from charset_normalizer import from_bytes
 
-    if b"\0" not in head:  # Among thousands of digits, the few telling letters would go unseen.
-        head = b"\n".join(line for line in whole.splitlines() if not line.isascii())
     matches = from_bytes(head)
     if (best := matches.best()) is None:
         raise _not_a_table()
