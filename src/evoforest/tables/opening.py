@@ -70,7 +70,10 @@ def _read(file: IO[bytes], options: ReadOptions, stack: ExitStack) -> Source:
     stack.enter_context(text)
     start = head.decode(text.encoding, errors="ignore")
     if "\0" in start:
-        raise _not_a_table()
+        raise InputError(
+            "The file is not a table in a known format (CSV or other text, ARFF, Excel, Parquet). "
+            "If it is text, name its --encoding."
+        )
     lines = iter(partial(text.readline, MAX_LINE_BYTES), "")
     source = (read_arff if is_arff(start) else read_delimited)(lines, options)
     if not (options.encoding or encoding.startswith("utf")):
@@ -86,18 +89,13 @@ def _detect_encoding(head: bytes) -> str:
     from charset_normalizer import from_bytes
 
     matches = from_bytes(head)
-    if (best := matches.best()) is None:
-        raise _not_a_table()
     # Many code pages fit a few accented letters equally well; Western Excel's is the likeliest.
-    western = any("cp1252" in m.could_be_from_charset and m.chaos <= best.chaos for m in matches)
-    return "cp1252" if western else best.encoding
-
-
-def _not_a_table() -> InputError:
-    return InputError(
-        "The file is not a table in a known format (CSV or other text, ARFF, Excel, Parquet). "
-        "If it is text, name its --encoding."
-    )
+    best = matches.best()
+    if not best or any(
+        "cp1252" in m.could_be_from_charset and m.chaos <= best.chaos for m in matches
+    ):
+        return "cp1252"
+    return best.encoding
 
 
 def _explaining(chunks: Iterator[pa.Table], path: FilePath) -> Iterator[pa.Table]:
