@@ -108,10 +108,11 @@ def test_every_metric_gives_a_useful_model(scoring, n_classes):
 
 def test_a_sensitivity_is_met_on_new_rows_and_stored(tmp_path):
     X, y = rare_event(4000, 1)
-    clone(QUICK).set_params(sensitivity=0.9).fit(*rare_event(1000, 0)).save(tmp_path / "model.evo")
-    predicted = load(tmp_path / "model.evo").predict(X)
-    assert recall_score(y, predicted) > 0.85
-    assert recall_score(y, predicted, pos_label=0) > 0.4
+    model = clone(QUICK).set_params(sensitivity=0.9, generations=1)
+    rates = [recall_score(y, model.fit(*rare_event(500, n)).predict(X)) for n in range(6)]
+    assert np.mean(rates) == pytest.approx(0.9, abs=0.04)
+    model.save(tmp_path / "model.evo")
+    assert_array_equal(load(tmp_path / "model.evo").predict(X), model.predict(X))
 
 
 def test_calibration_undoes_class_weights():

@@ -48,7 +48,7 @@ def test_held_out_scores_know_nothing_of_their_own_patient(candidate):
     assert (found["scores"].argmax(axis=1) == data.labels).mean() < 0.68
 
 
-@pytest.mark.parametrize("learner", ["logistic", "additive", "network", "kernel"])
+@pytest.mark.parametrize("learner", ["logistic", "additive", "network", "discriminant", "kernel"])
 def test_a_folds_own_labels_do_not_reach_its_scores_through_screening(learner):
     data = dataset(np.random.default_rng(0).normal(size=(30, 2100)), np.arange(30) % 2)
     candidate = [each for each in SPACE.decode(FIRST) if each.learner == learner][-1]

@@ -15,6 +15,7 @@ FUNCTIONS = {
     "asinh": np.arcsinh,
     "is_missing": lambda x: np.isnan(x) * 1.0,
     "log": lambda x: np.log(np.maximum(x, 1e-12)),
+    "square": lambda x: x**2,
     "squash": lambda x: x / np.sqrt(1 + x**2),
 }
 

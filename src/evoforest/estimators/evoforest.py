@@ -33,11 +33,11 @@ class EvoForestClassifier(SearchClassifier):
     max_members : int
         The most candidates in the blend.
     max_subclasses : int
-        Above 1, forests and logistic regression may split each class into so many subclasses.
-        On average that gains nothing, so it is off.
+        Above 1, forests, logistic regression and discriminants may split each class into so many
+        subclasses. On average that gains nothing, so it is off.
     learners : sequence of str or None
-        Any of "forest", "extra trees", "boosting", "logistic", "additive", "network" and "kernel".
-        None takes all that suit the table.
+        Any of "forest", "extra trees", "boosting", "logistic", "additive", "network",
+        "discriminant" and "kernel". None takes all that suit the table.
     population_size, generations : int
         Stage one's budget. Its first generation is a fixed portfolio.
     optimizer, time_limit, checkpoint, callbacks, verbose

@@ -13,6 +13,8 @@ from evoforest.learners.ensemble_fitness import QuadraticFitness, error_gram
 from evoforest.tables.dataset import Dataset
 
 _SHRINKAGE = 20.0
+_ROWS_FOR_THE_MEAN = 90.0
+"""The even blend of the fixed candidates pulls as hard as so many rows would."""
 _SHARES = 50
 """A chromosome is a list of up to this many candidates; repeats make the weights."""
 _SEARCH = SearchSettings(population_size=24, generations=12, mutation_rate=0.5, patience=4)
@@ -49,15 +51,18 @@ def blend_weights(
 
 
 def shrunk_gram(probabilities: Floats, data: Dataset, n_fixed: int) -> Floats:
-    """`w @ gram @ w` is the blend's Brier score plus two costs that fade as the table grows.
+    """`w @ gram @ w` is the blend's Brier score plus three costs that fade as the table grows.
 
-    Uneven weights cost, since on few rows the best weights are mostly luck. So does the total
-    weight of the candidates after the first `n_fixed`, which were bred to score well on these rows.
+    On few rows the best weights are mostly luck. So uneven weights cost, and so do predictions
+    far from the even blend of the first `n_fixed` candidates. The third cost is on the total weight
+    of the others, which were bred to score well on these rows.
     """
     gram = error_gram(probabilities, np.eye(data.n_classes)[data.labels], data.weights)
     bred = np.arange(len(gram)) >= n_fixed
     costs = _SHRINKAGE * (np.eye(len(gram)) + np.outer(bred, bred))
-    return gram + costs * gram.diagonal().min() / data.n_groups
+    from_mean = np.eye(len(gram)) - ~bred / np.count_nonzero(~bred)
+    pull = _ROWS_FOR_THE_MEAN * from_mean @ gram @ from_mean.T
+    return gram + (costs * gram.diagonal().min() + pull) / data.n_groups
 
 
 def direct_weights(gram: Floats, max_members: int) -> list[Floats]:

@@ -11,7 +11,7 @@ from evoforest.evolution.spaces import BoxSpace
 from evoforest.learners.bagged import Bagged
 from evoforest.learners.bench import Candidate, Learner
 from evoforest.learners.boosting import Boosted
-from evoforest.learners.cross_fitted import Curved, Kernel, Logistic
+from evoforest.learners.cross_fitted import Curved, Discriminant, Kernel, Logistic
 
 LEARNERS: dict[str, Learner] = {
     "forest": Bagged(random_thresholds=False),
@@ -19,6 +19,7 @@ LEARNERS: dict[str, Learner] = {
     "logistic": Logistic(),
     "additive": Curved(),
     "network": Curved(hidden=16),
+    "discriminant": Discriminant(),
     "kernel": Kernel(),
     "boosting": Boosted(),
 }
@@ -32,6 +33,7 @@ PORTFOLIO: tuple[tuple[str, Mapping[str, Any]], ...] = (
     ("network", {"penalty": 0.1, "focus": 1}),
     ("kernel", {"penalty": 0.003, "width": 2.0, "focus": 2, "rotate": 0.7}),
     ("logistic", {"penalty": 0.1, "focus": 0}),
+    ("discriminant", {"pooling": 0.2, "independence": 1}),
     ("forest", {"features": 0.7, "leaf": 1}),
     ("kernel", {"penalty": 0.3, "width": 1.0, "focus": 0, "rotate": 0.0}),
     ("additive", {"penalty": 0.1, "focus": 1}),
@@ -39,6 +41,7 @@ PORTFOLIO: tuple[tuple[str, Mapping[str, Any]], ...] = (
     ("extra trees", {"features": 0.7, "leaf": 2}),
     ("kernel", {"penalty": 0.03, "width": 0.5, "focus": 1, "rotate": 0.0}),
     ("kernel", {"penalty": 1.0, "width": 1.0, "focus": 1, "rotate": 0.0}),
+    ("discriminant", {"pooling": 1.0, "independence": 15}),
     ("boosting", {"leaves": 8, "thresholds": "random"}),
     ("boosting", {"leaves": 2, "thresholds": "best"}),
     ("logistic", {"penalty": 0.1, "focus": 0, "subclasses": 3}),

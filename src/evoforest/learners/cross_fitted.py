@@ -10,6 +10,7 @@ import numpy as np
 from evoforest.deadline import Deadline
 from evoforest.learners.bench import Bench, Candidate, HeldOut, Learner
 from evoforest.learners.decomposition import Decomposer
+from evoforest.learners.discriminant import fit_discriminant
 from evoforest.learners.features import screened, with_curves
 from evoforest.learners.kernel_ridge import fit_kernel
 from evoforest.learners.logistic import fit_logistic
@@ -90,6 +91,19 @@ class Curved(CrossFitted):
         starts = min(1 + math.ceil(10 * weight), 4) if self.hidden else 1
         fits = [fit_logistic(data, seed + n, hidden=self.hidden, **settings) for n in range(starts)]
         return Chain((curves, Average(tuple(fits), np.full(starts, 1 / starts))))
+
+
+class Discriminant(CrossFitted):
+    genes = {"pooling": (0.05, 0.2, 1.0, 8.0), "independence": (1, 4, 15, 100)}  # noqa: RUF012
+    decomposes = True
+    most_columns = 60
+
+    def _fit(self, data: Dataset, seed: int, settings: dict[str, Any], weight: float) -> Step:
+        return fit_discriminant(data, **settings)
+
+    def suits(self, data: Dataset) -> bool:
+        # Each class stores a square matrix.
+        return data.n_classes <= 100
 
 
 class Kernel(CrossFitted):

@@ -119,5 +119,6 @@ _ELEMENTWISE: dict[str, Callable[[Graph, str], str]] = {
     "asinh": _asinh,
     "is_missing": lambda graph, x: graph.as_double(graph.op("IsNaN", x)),
     "log": lambda graph, x: graph.op("Log", graph.op("Max", x, steps.SMALLEST_PROBABILITY)),
+    "square": lambda graph, x: graph.op("Mul", x, x),
     "squash": lambda graph, x: graph.op("Div", x, _hypotenuse(graph, x)),
 }

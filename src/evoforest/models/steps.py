@@ -199,6 +199,7 @@ ELEMENTWISE: dict[str, Callable[[Floats], Floats]] = {
     "asinh": np.arcsinh,
     "is_missing": lambda x: np.isnan(x).astype(np.float64),
     "log": lambda x: np.log(np.maximum(x, SMALLEST_PROBABILITY)),
+    "square": np.square,
     "squash": lambda x: x / np.sqrt(1.0 + x * x),
 }
 
