@@ -29,11 +29,18 @@ read <- function(name, width) {
     path <- file.path(given[1], name)
     matrix(readBin(path, "double", file.size(path) / 8), ncol = width, byrow = TRUE)
 }
+cpu <- function() sum(proc.time()[c("user.self", "sys.self")])
 X <- read("X", as.integer(given[2]))
 y <- factor(read("y", 1))
 for (n_trees in as.integer(given[-(1:2)])) {
-    spent <- system.time(forest <- randomForest(X, y, ntree = n_trees), gcFirst = FALSE)
-    cat(spent[["user.self"]] + spent[["sys.self"]], "")
+    # R's clock counts whole milliseconds, so short fits are repeated.
+    start <- cpu()
+    fits <- 0
+    while (cpu() - start < 0.05) {
+        forest <- randomForest(X, y, ntree = n_trees)
+        fits <- fits + 1
+    }
+    cat((cpu() - start) / fits, "")
 }
 cat(as.character(predict(forest, read("X_test", ncol(X)))))
 """

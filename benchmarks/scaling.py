@@ -19,13 +19,13 @@ THREADED = {"small": (1_000, 20, 500), "large": (100_000, 50, 40)}
 PREDICTED_ROWS = 100_000
 
 SIZES = {
-    "base": (10_000, 20, 2),
-    "rows x 10": (100_000, 20, 2),
-    "columns x 10": (10_000, 200, 2),
-    "classes x 10": (10_000, 20, 20),
-    "classes x 50": (10_000, 20, 100),
+    "base": (5_000, 20, 2),
+    "rows x 10": (50_000, 20, 2),
+    "columns x 10": (5_000, 200, 2),
+    "classes x 10": (5_000, 20, 20),
+    "classes x 50": (5_000, 20, 100),
 }
-SIZE_TREES = 20
+SIZE_TREES = 100
 
 
 def time_threads(path):
