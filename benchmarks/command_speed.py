@@ -1,7 +1,7 @@
 """Time the command as a user runs it, and each file operation on small and large inputs.
 
 Usage: python benchmarks/command_speed.py [--only start,fit,compile,files,stream]
-All tables are synthetic. Needs a Unix system, and the onnx and shap extras for `files`.
+All tables are synthetic. Needs a Unix system, and the onnx and shap extras.
 """
 
 import argparse
@@ -71,6 +71,7 @@ def start_up() -> None:
     show("--help", command("--help", repeats=7))
     show("inspect, 1,000 x 30", command("inspect", table, repeats=3))
     show("predict, default model, 1,000 x 30", command("predict", "small.evo", table, repeats=5))
+    show("explain, default model, 5 x 30", command("explain", "small.evo", write_table(5, 30)))
 
 
 def whole_fit() -> None:
