@@ -26,6 +26,7 @@ COHORTS = {
     "100 patients, no signal": (100, {"intercept": -0.5, "strength": 0.0}),
 }
 FRESH_PATIENTS = 5000
+TESTED = Path(__file__).parent / "results" / "accuracy"
 
 
 def new_model(method, seed):
@@ -89,21 +90,21 @@ def print_coverage(results):
 
 
 def bias(method, folder_of, name, seed):
-    """The estimate from a standard split's training rows, beside the score on its test rows."""
-    X_train, X_test, y_train, y_test = standard_split(*load_table(folder_of[name], name), seed)
+    """The estimate from a standard split's training rows."""
+    X_train, _, y_train, _ = standard_split(*load_table(folder_of[name], name), seed)
     claimed = assess(new_model(method, seed), X_train, y_train, importance=False).estimate
-    fitted = fitted_model(method, seed, X_train, y_train, None)
-    return [claimed["accuracy"] | {"test": fitted.score(X_test, y_test), "n_test": len(y_test)}]
+    return [{"estimate": 100 * claimed["accuracy"]["value"]}]
 
 
-def print_bias(results):
-    table = 100 * results.groupby("name")[["value", "test"]].mean()
-    errors = table["value"] - table["test"]
-    print(table.assign(error=errors).round(1).to_string())
-    print(
-        f"\nEstimate minus test accuracy over {len(errors)} tables: mean {errors.mean():+.2f} "
-        f"points (standard error {errors.sem():.2f}), median {errors.median():+.2f}"
-    )
+def print_bias(method, results):
+    """Beside the test accuracies that accuracy.py has stored, since one test set is noisy."""
+    tested = pd.read_json(TESTED / f"{method}.jsonl", lines=True)
+    paired = results.merge(tested, on=["name", "seed"]).groupby("name")
+    table = paired[["estimate", "accuracy"]].mean().rename(columns={"accuracy": "same splits"})
+    table["all splits"] = tested.groupby("name")["accuracy"].mean()
+    print(table.round(1).to_string(), f"\n\nEstimate minus test accuracy, over {len(table)} tables")
+    errors = table[["same splits", "all splits"]].rsub(table["estimate"], axis=0)
+    print(errors.agg(["mean", "sem", "median"]).round(2).to_string())
 
 
 def genes(method, _, seed):
@@ -142,7 +143,11 @@ def main():
     folder_of = {name: folder for folder in options.folders for name in table_names(folder)}
     measure, names, show = {
         "coverage": (partial(coverage, options.method), COHORTS, print_coverage),
-        "bias": (partial(bias, options.method, folder_of), folder_of, print_bias),
+        "bias": (
+            partial(bias, options.method, folder_of),
+            folder_of,
+            partial(print_bias, options.method),
+        ),
         "genes": (partial(genes, options.method), ["genes"], print_genes),
     }[options.check]
     seeds = range(options.first_seed, options.first_seed + options.repeats)

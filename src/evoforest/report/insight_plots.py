@@ -62,8 +62,9 @@ def plot_subclasses(study: SubclassStudy, label: Any, ax: Axes | None = None) ->
     extent = max(float(np.ptp(np.vstack([means for means, _ in parts]), axis=0).max()), 1e-9)
     for index, (means, sizes) in enumerate(parts):
         colour = COLOURS[index] if structure.real else GREY
-        width = max(float(means.std(axis=0).mean()) * 0.9 * len(means) ** -0.2, extent / 22)
-        x, y, density = _density(means, sizes, width)
+        # Any narrower, and the few means of a small class would look like clusters.
+        widths = 1.2 * structure.coordinates[clusters == index].std(axis=0) / len(means) ** 0.25
+        x, y, density = _density(means, sizes, np.maximum(widths, extent / 22))
         shades = [to_rgba(colour, alpha) for alpha in (0.14, 0.32, 0.55, 0.8)]
         ax.contourf(x, y, density, _DENSITY_LEVELS, colors=shades)
         if structure.real:
@@ -95,12 +96,12 @@ def plot_evolution(model: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _density(means: Floats, sizes: Floats, width: float) -> tuple[Floats, Floats, Floats]:
+def _density(means: Floats, sizes: Floats, widths: Floats) -> tuple[Floats, Floats, Floats]:
     """A Gaussian kernel density on a grid, scaled to a peak of 1."""
-    x, y = np.linspace(means.min(axis=0) - 2.6 * width, means.max(axis=0) + 2.6 * width, _GRID).T
+    x, y = np.linspace(means.min(axis=0) - 2.6 * widths, means.max(axis=0) + 2.6 * widths, _GRID).T
     across, down = (
         np.exp(-0.5 * np.square((axis[:, np.newaxis] - at) / width))
-        for axis, at in zip((x, y), means.T, strict=True)
+        for axis, at, width in zip((x, y), means.T, widths, strict=True)
     )
     density = (down * sizes) @ across.T
     return x, y, density / density.max()
