@@ -22,7 +22,7 @@ def copy_codes(matrix: Floats, labels: Ints, column_of: Ints) -> Ints | None:
         return None
     # A random linear form of the 32-bit halves of a row's values identifies the row.
     halves = np.ascontiguousarray(matrix).view(np.uint32)
-    factors = np.random.default_rng(0).bit_generator.random_raw(halves.shape[1])
+    factors = np.frombuffer(np.random.default_rng(0).bytes(8 * halves.shape[1]), np.uint64)
     hashes = np.einsum("ij,j->i", halves, factors)
     if _all_distinct(hashes):
         return None
