@@ -117,3 +117,10 @@ def test_choosing_the_label(names, target):
 def test_two_clear_names_are_not_chosen_between():
     with pytest.raises(InputError, match="--target"):
         choose_target(["label", "class", "age"])
+
+
+def test_labels_keep_the_spaces_around_them_so_that_predictions_equal_them():
+    found = prepared({" yes": 30, " no": 20, "no": 1})
+    assert found.class_counts == {" no": 21, " yes": 30}
+    assert found.positive == 1
+    assert match_labels(found.classes, ["yes", " no"]).tolist() == [1, 0]

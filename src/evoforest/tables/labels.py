@@ -80,18 +80,27 @@ def _number_labels(values: Array, present: Array) -> Labels:
 
 
 def _text_labels(values: Array, declared: bool) -> Labels:
-    codes, texts = distinct_texts(pd.Series(values, dtype="string"))
+    column = pd.Series(values, dtype="string")
+    codes, texts = distinct_texts(column)
     counts: dict[str, int] = {}
     for text, count in zip(texts, np.bincount(codes % len(texts)).tolist(), strict=False):
         counts[text] = counts.get(text, 0) + count
     notes: list[str] = []
     gaps = {""} if declared else _missing_labels(counts, notes)
     meant = _spellings({t: n for t, n in counts.items() if t not in gaps}, notes)
-    classes = sorted(set(meant.values()))
-    position = {label: code for code, label in enumerate(classes)}
+    written = _as_written(column)
+    labels = sorted(set(meant.values()), key=written.__getitem__)
+    position = {label: code for code, label in enumerate(labels)}
     recode = np.array([position[meant[text]] if text in meant else -1 for text in texts])
     dtype = values.dtype if values.dtype.kind == "U" else object
-    return Labels(np.array(classes, dtype=dtype), recode[codes], tuple(notes))
+    classes = np.array([written[label] for label in labels], dtype=dtype)
+    return Labels(classes, recode[codes], tuple(notes))
+
+
+def _as_written(column: pd.Series) -> dict[str, str]:
+    """Each label with the spaces that usually surround it, so that predictions equal `y`."""
+    rarest_first = sorted((count, text) for text, count in column.value_counts().items())
+    return {cell_text(text): text for _, text in rarest_first}
 
 
 def _missing_labels(counts: dict[str, int], notes: list[str]) -> set[str]:
