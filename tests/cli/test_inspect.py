@@ -50,3 +50,16 @@ def test_a_model():
     found = run("inspect", "model.evo", "--json").json
     assert (found["target"], found["positive"], found["seed"]) == ("outcome", "relapse", 0)
     assert found["features"] == run("inspect", "train.csv", "--json").json["features"]
+
+
+def test_an_ignored_column_is_never_a_feature():
+    clinic().assign(donor=[1, 1, 1, 2, 3, 4] * 10).to_csv("train.csv", index=False)
+    found = run("inspect", "train.csv", "--json", "--ignore", "donor").json
+    assert "donor" not in [feature["name"] for feature in found["features"]]
+
+
+def test_ignoring_a_patient_code_still_keeps_its_rows_together():
+    codes = [f"P{row // 3:03}" for row in range(60)]
+    clinic().assign(code=codes, dose=["high"] + [1.5, 2.5] * 29 + [3]).to_csv("t.csv", index=False)
+    result = run("inspect", "t.csv", "--target", "outcome", "--ignore", "code,dose")
+    assert "'code' repeat, so rows that share one are kept together: 20 groups" in result.err

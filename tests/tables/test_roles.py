@@ -107,3 +107,20 @@ def test_rare_levels_are_pooled_and_never_stored():
 def test_a_stored_range_is_nobodys_value():
     feature = infer("x", MEASURED * 3)[0]
     assert feature.low < MEASURED.min() * 3 < MEASURED.max() * 3 < feature.high
+
+
+@pytest.mark.parametrize("filled", [[17.382], ["call Mrs Smith", "moved"], [1.5, 2.5, 3.5, 4.5]])
+def test_the_few_cells_of_a_nearly_empty_column_are_not_stored(filled):
+    column, schema, _ = infer("extra", filled + [None] * (N - len(filled)))
+    assert column.reason == "filled in fewer than 5 rows"
+    assert str(filled[0]) not in str(schema.to_dict())
+
+
+def test_five_filled_cells_make_a_feature():
+    assert infer("extra", [1.5] * 5 + [None] * (N - 5))[0].kind == "number"
+
+
+def test_a_donor_who_gave_half_of_the_rows_is_still_no_feature():
+    donors = [1, 1, 1, 2, 3, 4] * (N // 6)
+    assert infer("donor_id", donors)[0].role == "identifier"
+    assert infer("patient", donors)[0].kind == "number"

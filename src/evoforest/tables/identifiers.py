@@ -36,6 +36,12 @@ def names_person(name: str) -> bool:
     return bool(_PERSON.fullmatch(words) or _BARE_PERSON.fullmatch(words))
 
 
+def names_person_id(name: str) -> bool:
+    """Whether the name can mean nothing else: `patient_no` may count patients, `patient_id` not."""
+    words = name_words(name)
+    return names_person(name) and words != "id" and words.endswith(("id", "identifier"))
+
+
 def named_identifier(name: str, n_distinct: int, n_present: int) -> bool:
     """Whether whole numbers or text under this name identify rows. `site_id` 1 to 4 does not."""
     words = name_words(name)

@@ -13,7 +13,7 @@ from evoforest.files import FilePath
 from evoforest.tables.cells import read_levels
 from evoforest.tables.frames import find_column, listed, name_key
 from evoforest.tables.identifiers import named_identifier
-from evoforest.tables.labels import LabelError
+from evoforest.tables.labels import LabelError, read_labels
 from evoforest.tables.reading import open_table, read_whole
 from evoforest.tables.roles import infer_schema
 from evoforest.tables.schema import Ignored, Schema
@@ -105,18 +105,24 @@ def read_labelled(
     y = as_labels(table[target], target)
     table = table.drop_columns(target)
     declared = target in source.nominal or target in categories
+    if declared and y.dtype.kind != "i":
+        y = y.astype("category")
     aside = {
         name: Ignored(name, 0, "excluded", "in the labels file") for name in source.from_labels
     }
     aside |= {name: Ignored(name, 0, "excluded", "named by --ignore") for name in ignored}
     # An identifier is left out anyway, and must be seen for a patient's rows to stay together.
-    aside = {n: c for n, c in aside.items() if n != target and not _identifies(table, n)}
+    identifiers = _identifiers(table, aside.keys() - {target, groups}, y)
+    aside = {n: c for n, c in aside.items() if n != target and n not in identifiers}
     if groups is not None:
         aside[groups] = Ignored(groups, 0, "groups", "named by --groups")
     kept = sorted((name for name in table.column_names if name not in aside), key=_natural_order)
+    X = typed_frame(table.select(kept), source, categories)
+    for name, cells in identifiers.items():
+        X[name] = cells
     return Labelled(
-        typed_frame(table.select(kept), source, categories),
-        y.astype("category") if declared and y.dtype.kind != "i" else y,
+        X,
+        y,
         None if groups is None else as_written(table[groups], groups),
         table,
         tuple(aside.values()),
@@ -131,10 +137,26 @@ def _find_columns(wanted: Sequence[str], names: list[str], option: str) -> list[
     return [find_column(part.strip(), names, option) for part in parts]
 
 
-def _identifies(table: pa.Table, name: str) -> bool:
-    codes, levels = read_levels(as_written(table[name], name))
-    whole = not any(re.fullmatch(r"-?\d*\.\d+", level) for level in levels)
-    return whole and named_identifier(name, len(levels), int((codes >= 0).sum()))
+def _identifiers(table: pa.Table, names: set[str], y: pd.Series) -> dict[str, pd.Series]:
+    """The identifiers among these columns, typed so that none can be taken for a feature."""
+    found, labelled = {}, read_labels(y).codes >= 0
+    for name in sorted(names):
+        cells = as_written(table[name], name)
+        codes, levels = read_levels(cells[labelled])
+        n_present = int((codes >= 0).sum())
+        whole = not any(re.fullmatch(r"-?\d*\.\d+", level) for level in levels)
+        if whole and named_identifier(name, len(levels), n_present):
+            found[name] = cells.astype("category")
+        elif len(levels) < n_present and _reads_as_identifier(cells[labelled]):
+            found[name] = cells
+    return found
+
+
+def _reads_as_identifier(cells: pd.Series) -> bool:
+    try:
+        return bool(infer_schema(cells.to_frame())[0].identifier_names)
+    except InputError:  # Its unreadable cells may be why the user set it aside.
+        return False
 
 
 def _natural_order(name: str) -> tuple[str, str]:

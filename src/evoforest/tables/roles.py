@@ -62,6 +62,7 @@ def infer_schema(X: Any, target: str | None = None) -> tuple[Schema, list[str]]:
         columns = _frame_columns(frame, notes)
     if not columns:
         raise InputError("The table has no column besides the label.")
+    columns = _without_nearly_empty(columns, len(X))
     features = tuple(column for column in columns if isinstance(column, Feature))
     ignored = tuple(column for column in columns if isinstance(column, Ignored))
     return Schema(features, ignored, is_frame(X), target), notes
@@ -77,6 +78,17 @@ def holds_numbers(numbers: Numbers) -> bool:
     share = n_plain / (n_plain + n_unreadable)
     least = 0.5 if (readable == np.floor(readable)).all() else 0.2
     return share >= 0.9 or (share >= least and len(np.unique(readable)) > 6)
+
+
+def _without_nearly_empty(columns: list[Feature | Ignored], n_rows: int) -> list[Feature | Ignored]:
+    """A model would learn nothing from a few filled cells, but it would store their values."""
+    most_missing = max(n_rows - _COMMON, _COMMON)
+    return [
+        Ignored(column.name, column.position, "empty", f"filled in fewer than {_COMMON} rows")
+        if isinstance(column, Feature) and column.missing > most_missing
+        else column
+        for column in columns
+    ]
 
 
 def _frame_columns(frame: pd.DataFrame, notes: list[str]) -> list[Feature | Ignored]:
@@ -163,7 +175,8 @@ def _by_name(feature: Feature, matrix: Floats, index: int) -> Feature | Ignored:
         counts = np.unique(values, return_counts=True)[1]
         # A count of the word "patient" in texts, or of patients per day, piles up on one value.
         spread_out = counts.max() <= max(1, 0.35 * len(values))
-        if whole and spread_out and identifiers.named_identifier(name, len(counts), len(values)):
+        no_count = spread_out or identifiers.names_person_id(name)
+        if whole and no_count and identifiers.named_identifier(name, len(counts), len(values)):
             return _identifier(name, position, "by its name")
     return feature
 
