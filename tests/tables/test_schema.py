@@ -92,3 +92,12 @@ def test_a_damaged_description_is_refused(damage):
     data["features"][0] |= damage
     with pytest.raises(InputError, match="damaged"):
         Schema.from_dict(data)
+
+
+@pytest.mark.parametrize(
+    ("trained", "given"),
+    [([False, True], [0, 1]), ([False, True], [0.0, 1.0]), (pd.Categorical([0, 1]), [False, True])],
+)
+def test_true_and_false_equal_one_and_zero(trained, given):
+    schema = infer_schema(pd.DataFrame({"smoker": trained}))[0]
+    assert schema.encode(pd.DataFrame({"smoker": given})).tolist() == [[0], [1]]

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 from clinic import clinic
+from sklearn.inspection import permutation_importance
+from sklearn.model_selection import cross_val_score
 
-from evoforest import InputError
+from evoforest import ForestClassifier, InputError
 from evoforest.tables.roles import infer_schema
 from evoforest.tables.shift import ShiftCheck, check_shift
 
@@ -53,3 +55,35 @@ def test_chunks_add_up_to_the_whole():
     for chunk in shifted[:7], shifted[7:]:
         check.add(chunk, SCHEMA.encode(chunk))
     assert check.conclude() == check_shift(SCHEMA, shifted) != []
+
+
+@pytest.fixture(scope="module")
+def training():
+    wards = [f"ward {name}" for name in "abcdefghijklmnop"] + ["ward a", "ward b"] * 42
+    table = clinic(100).assign(ward=wards)
+    return table.drop(columns="outcome"), table["outcome"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"glucose": NEW["glucose"] * 18}, {"sex": NEW["sex"].str[0]}, {"ward": "A"}],
+    ids=["units", "coding", "pooled"],
+)
+def test_predict_warns_once_of_a_changed_column(training, change, caplog):
+    model, changed = ForestClassifier(5).fit(*training), training[0].assign(**change)
+    model.predict(changed.head(9))
+    assert caplog.text == ""
+    model.predict(changed)
+    permutation_importance(model, changed, training[1], n_repeats=1)
+    (record,) = caplog.records
+    assert record.levelname == "WARNING"
+    assert f"Column {next(iter(change))!r}" in record.message
+
+
+def test_predict_is_silent_on_folds_subgroups_and_gaps(training, caplog):
+    X, y = training
+    cross_val_score(ForestClassifier(5), X.iloc[10:], y.iloc[10:], cv=5)
+    model = ForestClassifier(5).fit(X, y)
+    model.predict(X[y == "relapse"])
+    model.predict(X.assign(sex=None, age=np.nan))
+    assert caplog.text == ""

@@ -19,6 +19,8 @@ from evoforest.models.fitted import FittedModel
 from evoforest.models.steps import Step
 from evoforest.parallel import single_threaded_blas
 from evoforest.tables.dataset import Dataset
+from evoforest.tables.frames import is_frame
+from evoforest.tables.shift import warn_of_shift
 from evoforest.tables.training import prepare
 
 _RUN_SETTINGS = {"callbacks", "checkpoint", "n_jobs", "verbose"}
@@ -135,11 +137,15 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
         return self.model_
 
     def _encode(self, X: Any) -> Floats:
-        return self._model.schema.encode(self._validated(X, reset=False))
+        schema = self._model.schema
+        matrix = schema.encode(self._validated(X, reset=False))
+        if is_frame(X):
+            warn_of_shift(schema, X, matrix)
+        return matrix
 
     def _validated(self, X: Any, *, reset: bool) -> Any:
         """Frames go to the schema as they are, since it matches their columns by name."""
-        if hasattr(X, "columns"):
+        if is_frame(X):
             return validate_data(self, X, skip_check_array=True) if reset else X
         if not reset and self._is_ready_matrix(X):
             return X

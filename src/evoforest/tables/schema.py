@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
+from itertools import permutations
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -84,10 +85,14 @@ class Feature(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def _level_lookup(levels: tuple[str, ...]) -> tuple[Callable[[str], str], dict[str, int]]:
-    """Case is ignored, unless it tells this column's levels apart."""
+    """Case is ignored, unless it tells this column's levels apart. True and false equal 1 and 0."""
     case_counts = len({folded(level) for level in levels}) < len(levels)
     key = level_key if case_counts else folded
-    return key, {key(level): code for code, level in enumerate(levels)}
+    code_of = {key(level): code for code, level in enumerate(levels)}
+    for spelling, other in permutations((("false", "true"), ("0", "1"))):
+        if tuple(code_of) == spelling:
+            return key, code_of | dict(zip(other, (0, 1), strict=True))
+    return key, code_of
 
 
 class Ignored(NamedTuple):
@@ -137,6 +142,12 @@ class Schema:
     def starts(self) -> Ints:
         """Each feature's first matrix column."""
         return np.searchsorted(self.column_of, np.arange(len(self.features)))
+
+    @cached_property
+    def ranges(self) -> Floats:
+        """The lowest, then the highest value that training gave each feature's first column."""
+        ends = [(0, 1) if f.levels else (f.low, f.high) for f in self.features]
+        return np.reshape(ends, (-1, 2)).T
 
     @cached_property
     def encoded_names(self) -> tuple[str, ...]:

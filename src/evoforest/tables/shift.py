@@ -1,6 +1,8 @@
 """Noticing that a new cohort's columns are not what the model was trained on."""
 
+import logging
 from collections import Counter
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from evoforest.arrays import Floats
 from evoforest.errors import InputError
 from evoforest.tables.cells import cell_text
 from evoforest.tables.frames import listed
-from evoforest.tables.schema import MISSING, UNSEEN, Schema
+from evoforest.tables.schema import MISSING, UNSEEN, Feature, Schema
 from evoforest.tables.wording import counted
 
 _ENOUGH = 10
@@ -17,6 +19,7 @@ _ENOUGH = 10
 _MOST_NAMED = 12
 _FAR = 3
 """A single value is worth naming if it lies this many ranges outside the training range."""
+_MOST_SAMPLED = 500
 
 
 class ShiftCheck:
@@ -24,8 +27,9 @@ class ShiftCheck:
 
     def __init__(self, schema: Schema, fewest_quoted: int = 1) -> None:
         self._schema, self._fewest_quoted = schema, fewest_quoted
-        summaries = [(f.low, f.high, f.mean, f.spread) for f in schema.features]
-        self._low, self._high, self._mean, self._spread = np.reshape(summaries, (-1, 4)).T
+        self._low, self._high = schema.ranges
+        moments = [(feature.mean, feature.spread) for feature in schema.features]
+        self._mean, self._spread = np.reshape(moments, (-1, 2)).T
         self._n_rows = 0
         self._totals = np.zeros((5, len(schema.features)))
         self._examples: dict[int, Counter[str]] = {}
@@ -91,7 +95,7 @@ class ShiftCheck:
     def _moved(self, at: int) -> str | None:
         feature = self._schema.features[at]
         n, n_outside, n_far, total, squares = self._totals[:, at].tolist()
-        span = f"the training range, {feature.low:z.6g} to {feature.high:z.6g}"
+        span = _span(feature)
         if n >= _ENOUGH and n_outside > n / 4 + n**0.5:
             return f"has shifted: {n_outside:,.0f} of {n:,.0f} values lie outside {span}"
         if n_far:
@@ -113,6 +117,53 @@ def check_shift(schema: Schema, X: Any, *, allow: bool = False) -> list[str]:
     check = ShiftCheck(schema, fewest_quoted=5)
     check.add(X, schema.encode(X))
     return check.conclude(allow=allow)
+
+
+def warn_of_shift(schema: Schema, X: Any, matrix: Floats) -> None:
+    """Log a warning on columns that are mostly out of range, or have no known level.
+
+    Every `predict` of a frame pays for this, in cross-validation too. So it looks at a sample,
+    and for nothing that a fold or a subgroup of the training table would show.
+    """
+    if len(matrix) < _ENOUGH or not schema.features:
+        return
+    sample = matrix[:: 1 + len(matrix) // _MOST_SAMPLED]
+    values, (low, high) = sample[:, schema.starts], schema.ranges
+    n_present = (~np.isnan(values)).sum(axis=0)
+    n_outside = ((values < low) | (values > high)).sum(axis=0)
+    moved = (n_present >= _ENOUGH) & (n_outside > n_present / 2 + n_present**0.5)
+    # An unknown level is encoded as a gap or, where rare ones are pooled, as zeros.
+    blank = ~np.logical_or.reduceat((sample > 0).any(axis=0), schema.starts)
+    findings = []
+    for at in np.flatnonzero(moved | blank):
+        feature = schema.features[at]
+        if moved[at]:
+            findings.append(f"Column {feature.name!r} lies mostly outside {_span(feature)}.")
+        elif (feature.pooled or n_present[at] == 0) and _is_unseen(schema, X, at):
+            findings.append(
+                f"Column {feature.name!r} has none of the values that the model knows "
+                f"({listed(feature.levels, 4)})."
+            )
+    if findings:
+        _warn_once(" ".join(_first(findings, 3)))
+
+
+def _is_unseen(schema: Schema, X: Any, at: int) -> bool:
+    if not schema.features[at].levels:
+        return False
+    codes = schema.features[at].level_codes(schema.select(X).iloc[:, at])
+    return bool((codes < 0).all() and (codes == UNSEEN).sum() >= _ENOUGH)
+
+
+@lru_cache(maxsize=64)  # Permutation importance predicts one table hundreds of times.
+def _warn_once(findings: str) -> None:
+    logging.getLogger("evoforest").warning(
+        "%s Predictions may be wrong: check units and coding against the training table.", findings
+    )
+
+
+def _span(feature: Feature) -> str:
+    return f"the training range, {feature.low:z.6g} to {feature.high:z.6g}"
 
 
 def _first(sentences: list[str], count: int) -> list[str]:
