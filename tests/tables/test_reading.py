@@ -315,3 +315,13 @@ def test_limits(read, monkeypatch, module, limit, what):
 def test_a_huge_line_is_refused_at_the_real_limits(read, line):
     with pytest.raises(InputError, match="limit"):
         read(gzip.compress((line + "\n").encode() * 2, 1))
+
+
+@pytest.mark.parametrize("write", ["to_csv", "to_parquet"])
+def test_a_code_for_missing_spares_the_patient_of_that_number(write, tmp_path):
+    numbers = np.arange(1, 1001)
+    table = pd.DataFrame({"patient_id": numbers, "dose": numbers})
+    getattr(table, write)(tmp_path / "table", index=False)
+    found = read_table(tmp_path / "table", missing=["99", "999"])
+    assert found["patient_id"].tolist() == numbers.tolist()
+    assert numbers[found["dose"].isna()].tolist() == [99, 999]

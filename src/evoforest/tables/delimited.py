@@ -20,15 +20,7 @@ import pyarrow.csv
 from evoforest.errors import InputError
 from evoforest.tables.cells import looks_numeric
 from evoforest.tables.layout import Layout, find_layout
-from evoforest.tables.source import (
-    ReadOptions,
-    Row,
-    Source,
-    blank_missing,
-    chunk_rows,
-    column_table,
-    text_chunks,
-)
+from evoforest.tables.source import ReadOptions, Row, Source, blanked_table, chunk_rows, text_chunks
 
 _SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
 """In order of preference: a file with semicolons may also have a comma in every number."""
@@ -132,7 +124,7 @@ def _chunks(
         end = line + len(block)
         if (cells := dialect.regular_cells(block, width)) is not None:
             line = end
-            yield column_table(blank_missing(cells, missing), layout.names)
+            yield blanked_table(cells, layout.names, missing)
             continue
         # A quoted cell may go on past the block's last line.
         reader, rows = dialect.rows(chain(block, lines), line), []

@@ -42,6 +42,12 @@ def names_person_id(name: str) -> bool:
     return names_person(name) and words != "id" and words.endswith(("id", "identifier"))
 
 
+@lru_cache(maxsize=2**16)  # Each chunk of a file asks again.
+def names_key(name: str) -> bool:
+    """Whether the name is one under which results are matched to patients or samples."""
+    return names_person_id(name) or name_words(name) in ("id", "mrn", "record id", "sample id")
+
+
 def named_identifier(name: str, n_distinct: int, n_present: int) -> bool:
     """Whether whole numbers or text under this name identify rows. `site_id` 1 to 4 does not."""
     words = name_words(name)

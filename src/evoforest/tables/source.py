@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evoforest.files import FilePath
+from evoforest.tables.identifiers import names_key
 
 _CHUNK_CELLS = 500_000
 
@@ -58,16 +59,34 @@ def text_chunks(
     """Rows of equal length as tables of bounded size."""
     rows = iter(rows)
     while cells := list(chain.from_iterable(islice(rows, chunk_rows(len(names))))):
-        yield grid_table(blank_missing(pa.array(cells, pa.large_string()), missing), names)
+        yield blanked_table(_by_column(pa.array(cells, pa.large_string()), names), names, missing)
 
 
 def grid_table(cells: pa.Array, names: list[str]) -> pa.Table:
     """A table from its cells, given row after row."""
-    return column_table(cells.take(np.arange(len(cells)).reshape(-1, len(names)).T.ravel()), names)
+    return _column_table(_by_column(cells, names), names)
 
 
-def column_table(cells: pa.Array, names: list[str]) -> pa.Table:
-    """A table from its cells, given column after column."""
+def blanked_table(cells: pa.Array, names: list[str], missing: Sequence[str]) -> pa.Table:
+    """A table from its cells, given column after column, with the missing ones blanked."""
+    table = _column_table(blank_missing(cells, missing), names)
+    for at, name in enumerate(names if any(map(str.isdecimal, missing)) else ()):
+        if len(marks := marks_for(name, missing)) < len(missing):
+            own = cells.slice(at * table.num_rows, table.num_rows)
+            table = table.set_column(at, name, blank_missing(own, marks))
+    return table
+
+
+def marks_for(name: str, missing: Sequence[str]) -> Sequence[str]:
+    """What means missing in this column. Where 999 marks a gap, there is still a patient 999."""
+    return [mark for mark in missing if not mark.isdecimal()] if names_key(name) else missing
+
+
+def _by_column(cells: pa.Array, names: list[str]) -> pa.Array:
+    return cells.take(np.arange(len(cells)).reshape(-1, len(names)).T.ravel())
+
+
+def _column_table(cells: pa.Array, names: list[str]) -> pa.Table:
     n_rows = len(cells) // len(names)
     return pa.table([cells.slice(at * n_rows, n_rows) for at in range(len(names))], names)
 
