@@ -156,6 +156,7 @@ def main():
     parser.add_argument("folders", nargs="+")
     parser.add_argument("--seeds", nargs="+", type=int, default=[112, 113])
     parser.add_argument("--budget", action="store_true", help="only try ten times the budget")
+    parser.add_argument("--max-rows", type=int, default=10**9, help="skip longer tables")
     parser.add_argument("--out", type=Path, default=Path(__file__).parent / "results")
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
@@ -163,6 +164,7 @@ def main():
     path.touch()
     done = {(r["name"], r["seed"]): r for r in map(json.loads, path.read_text().splitlines())}
     tables = [(folder, name) for folder in args.folders for name in table_names(folder)]
+    tables = [each for each in tables if len(load_table(*each)[1]) <= args.max_rows]
     for seed in args.seeds:
         for folder, name in (each for each in tables if (each[1], seed) not in done):
             with threadpool_limits(1):
