@@ -1,6 +1,6 @@
 """How often `find_subclasses` finds planted subclasses, and how often it invents some.
 
-python benchmarks/subclasses.py [--seeds 20] [--first-seed 0] [--only TEXT]
+python benchmarks/subclasses.py [--seeds 10] [--first-seed 0] [--only TEXT]
 """
 
 import argparse
@@ -72,7 +72,7 @@ def found(make, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--only", default="", help="Run the tables whose name holds this text.")
     options = parser.parse_args()

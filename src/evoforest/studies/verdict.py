@@ -75,8 +75,10 @@ def verdict(summary: Summary) -> list[str]:
     """A few plain sentences: how good the model is, and whether anything simpler is as good."""
     estimate = summary["estimate"]
     accuracy = estimate["accuracy"]
+    # A model holds no training row, so nothing shows whether a new cohort is really new.
+    rows = "unseen rows" if summary["folds"] else "these rows"
     sentences = [
-        f"Accuracy on unseen rows is {format_value('accuracy', accuracy['value'])} "
+        f"Accuracy on {rows} is {format_value('accuracy', accuracy['value'])} "
         f"(95% interval {format_range('accuracy', accuracy)}), against "
         f"{summary['majority_rate']:.1%} for always naming the commonest class."
     ]
