@@ -1,5 +1,6 @@
 """What all estimators share: validation, prediction, saving and export."""
 
+import logging
 import numbers
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
@@ -76,6 +77,11 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
             class_weight=getattr(self, "class_weight", None),
             pos_label=getattr(self, "pos_label", None),
         )
+        if not prepared.schema.features:
+            logging.getLogger("evoforest").warning(
+                "No column can be a feature, so the model gives every row the same prediction. "
+                "Its model_.schema.ignored says why each was left out."
+            )
         seed = _seed_from(self.random_state)
         self.training_rows_ = prepared.rows
         # `_fit` may read the schema, the classes and the event while `model_` doesn't exist yet.

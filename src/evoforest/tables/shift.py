@@ -135,7 +135,7 @@ def warn_of_shift(schema: Schema, X: Any, matrix: Floats) -> None:
     # An unknown level is encoded as a gap or, where rare ones are pooled, as zeros.
     blank = ~np.logical_or.reduceat((sample > 0).any(axis=0), schema.starts)
     findings = []
-    for at in np.flatnonzero(moved | blank):
+    for at in np.flatnonzero(moved | blank).tolist():
         feature = schema.features[at]
         if moved[at]:
             findings.append(f"Column {feature.name!r} lies mostly outside {_span(feature)}.")
