@@ -60,11 +60,6 @@ def test_it_stops_on_a_stall():
     assert best[-5] < best[-4] == best[-1]
 
 
-def test_gains_within_the_tolerance_are_a_stall():
-    result = evolve(SPACE, total, SearchSettings(10, 1000, patience=2, tolerance=40), seed=0)
-    assert (result.stopped, len(result.history)) == ("stall", 3)
-
-
 def test_every_callback_sees_each_generation_and_one_can_stop_the_search():
     seen = []
     callbacks = [lambda record: record["generation"] == 3, seen.append]

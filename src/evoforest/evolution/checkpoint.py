@@ -92,7 +92,7 @@ class Checkpoint:
             for name, array in (evaluation.payload or {}).items():
                 arrays[f"payload/{index}/{name}"] = array
         with atomic_write(self.path) as file:
-            np.savez(file, allow_pickle=False, **arrays)
+            np.savez(file, **arrays)  # type: ignore[arg-type]
         self._unsaved = False
         pause = (time.monotonic() - started) / MOST_TIME_SPENT_SAVING
         self._next_save = time.monotonic() + max(LEAST_SECONDS_BETWEEN_SAVES, pause)

@@ -114,6 +114,6 @@ def _reason_to_stop(
     if latest["evaluations"] == settings.max_evaluations:
         return "evaluations"
     earlier = history[:-patience] if patience else []
-    if earlier and latest["best"] <= earlier[-1]["best"] + settings.tolerance:
+    if earlier and latest["best"] <= earlier[-1]["best"]:
         return "stall"
     return None

@@ -34,8 +34,7 @@ class SearchSettings:
     target: float = math.inf
     """Stop on reaching this fitness."""
     patience: int | None = None
-    """Stop after this many generations in which the best gained no more than `tolerance`."""
-    tolerance: float = 0.0
+    """Stop after this many generations without a gain."""
     max_evaluations: int | None = None
 
     def __post_init__(self) -> None:

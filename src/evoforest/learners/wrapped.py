@@ -68,7 +68,7 @@ def fit_wrapped(estimator: Any, data: Dataset, seed: int, *, scale: bool = False
     elif not get_tags(estimator).input_tags.allow_nan:
         steps.append(FillGaps(unit_scaling(data).fill))
     # A fold of a tiny table can hold one class, which most classifiers refuse.
-    learner = _seeded_clone(estimator, seed) if np.ptp(data.labels) else DummyClassifier()
+    learner = seeded_clone(estimator, seed % 2**31) if np.ptp(data.labels) else DummyClassifier()
     matrix = Chain(tuple(steps)).apply(data.matrix)
     learner.fit(matrix, data.labels, **_fit_arguments(learner, data))
     return Chain((*steps, _as_step(learner, data.n_classes)))
@@ -88,7 +88,7 @@ def _as_step(learner: Any, n_classes: int) -> Step:
     return Chain((Select(columns), model.predictor, MergeSubclasses(model.classes, n_classes)))
 
 
-def _seeded_clone(estimator: Any, seed: int) -> Any:
+def seeded_clone(estimator: Any, seed: int) -> Any:
     """Our seed goes wherever the user has set none, so that one seed fixes the whole fit."""
     learner = clone(estimator)
     unseeded = [
@@ -96,7 +96,7 @@ def _seeded_clone(estimator: Any, seed: int) -> Any:
         for name, value in learner.get_params().items()
         if name.rpartition("__")[2] == "random_state" and value is None
     ]
-    return learner.set_params(**dict.fromkeys(unseeded, seed % 2**31))
+    return learner.set_params(**dict.fromkeys(unseeded, seed))
 
 
 def _fit_arguments(learner: Any, data: Dataset) -> dict[str, Any]:

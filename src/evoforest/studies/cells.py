@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 from sklearn.impute import SimpleImputer
 
 from evoforest.arrays import Array, Bools, Floats, Ints
 from evoforest.estimators.base import BaseClassifier
 from evoforest.learners.scoring import score
+from evoforest.learners.wrapped import seeded_clone
 from evoforest.models.plain import plain_data
 from evoforest.parallel import single_threaded_blas
 from evoforest.tables.training import prepare
@@ -57,7 +57,7 @@ def run_cell(study: Study, cell: Cell) -> dict[str, Any]:
     table = study.tables[cell.table]
     start = time.perf_counter()
     try:
-        estimator = _seeded(study.methods[cell.method], cell.seed)
+        estimator = seeded_clone(study.methods[cell.method], cell.seed)
         with single_threaded_blas():
             if isinstance(estimator, BaseClassifier):
                 outcome = _run_ours(estimator.set_params(n_jobs=study.n_jobs), table, cell.is_test)
@@ -70,14 +70,6 @@ def run_cell(study: Study, cell: Cell) -> dict[str, Any]:
         return {"error": f"{type(error).__name__}: {error}"}
     found = {name: outcome.details.get(name) for name in ("validation_accuracy", "genes")}
     return plain_data({**scores, **found, "seconds": time.perf_counter() - start})
-
-
-def _seeded(estimator: Any, seed: int) -> Any:
-    """A fresh copy, in which every seed that the user left open is the repeat's."""
-    estimator = clone(estimator)
-    settings = estimator.get_params().items()
-    unset = [name for name, value in settings if name.endswith("random_state") and value is None]
-    return estimator.set_params(**dict.fromkeys(unset, seed))
 
 
 def _run_ours(estimator: BaseClassifier, table: Table, is_test: Bools) -> _Outcome:
