@@ -78,12 +78,24 @@ def test_the_confusion_matrix_shows_the_held_out_counts(assessment):
     assert shown == [str(count) for count in confusion_matrix(y, assessment.decisions).ravel()]
 
 
-def test_risk_bins_add_up_and_each_holds_five_patients(assessment):
+def test_risk_bins_add_up_and_show_no_detail_within_five_patients(assessment):
     risks, cases = assessment.probabilities[:, 1], y == 1
     heights, edges = curves.risk_histogram(assessment.outcomes, risks, cases)
     assert (heights * np.diff(edges)).sum() * 20 == pytest.approx(1)
-    band = edges[1:-1].searchsorted(risks[cases], "right")
-    assert min(len(set(groups[cases][band == at])) for at in range(len(heights))) >= 5
+    cuts = safe_cuts(risks[cases], groups[cases], edges[1:-1])
+    for band in np.split(heights, edges.searchsorted(cuts)):
+        assert len(set(band[band > 0])) == 1
+
+
+@pytest.mark.parametrize("strays", [0, 1])
+def test_classes_at_opposite_ends_are_not_drawn_as_overlapping(assessment, strays):
+    risks = np.where(y == 1, 0.99, 0.01)
+    risks[np.flatnonzero(y == 0)[:strays]] = 0.9
+    controls, cases = (
+        curves.risk_histogram(assessment.outcomes, risks, y == label)[0] for label in (0, 1)
+    )
+    assert cases[-1] == 1
+    assert not controls[5:].any()
 
 
 @pytest.mark.parametrize("seed", range(20))

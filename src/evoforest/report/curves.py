@@ -116,14 +116,21 @@ def calibration_points(outcomes: Outcomes, probabilities: Floats) -> Floats:
 
 
 def risk_histogram(outcomes: Outcomes, risks: Floats, rows: Bools) -> tuple[Floats, Floats]:
-    """The share of these rows per 5 points of risk, and the edges of the merged bins."""
-    cuts = safe_cuts(risks[rows], outcomes.groups[rows], np.arange(1, 20) / 20)
-    # The most probable of several classes has at least an even share.
-    lowest = 0.0 if outcomes.positive is not None else 20 // outcomes.n_classes / 20
-    edges = np.concatenate([[lowest], cuts, [1.0]])
-    weights = outcomes.weights[rows]
-    totals = np.bincount(cuts.searchsorted(risks[rows], "right"), weights, len(edges) - 1)
-    return totals / weights.sum() / np.diff(edges) / 20, edges
+    """The share of these rows per 5 points of risk, and the edges of those steps."""
+    edges = np.arange(21) / 20
+    risks, weights = risks[rows], outcomes.weights[rows]
+    cuts = safe_cuts(risks, outcomes.groups[rows], edges[1:-1])
+    bands, steps = (bounds.searchsorted(risks, "right") for bounds in (cuts, edges[1:-1]))
+    band_of_step = cuts.searchsorted(edges[:-1], "right")
+    heights = np.zeros(20)
+    for band in np.unique(bands):
+        inside = bands == band
+        # Filling a wide band evenly would draw classes at opposite ends as overlapping. An even
+        # spread with the band's mean and variance shows where its rows are, and singles out none.
+        mean, reach = steps[inside].mean(), 3**0.5 * steps[inside].std() + 0.5
+        drawn = (band_of_step == band) & (np.abs(np.arange(20) - mean) <= reach)
+        heights[drawn] = weights[inside].sum() / drawn.sum()
+    return heights / weights.sum(), edges
 
 
 def confusion(assessment: Assessment) -> tuple[Ints, Ints]:
