@@ -125,5 +125,5 @@ def test_a_plot_that_does_not_apply_says_why():
 
 
 def test_estimators_display_in_a_notebook_before_and_after_fitting(search):
-    for model in GARFClassifier(), search:
+    for model in GARFClassifier(population_size=6), search:
         assert "population_size" in model._repr_html_()
