@@ -41,6 +41,12 @@ def test_the_columns_that_carry_the_signal_get_the_credit(binary):
     assert np.array_equal(frame["probability"], model.predict_proba(X)[:, 1])
 
 
+def test_an_explanation_displays_as_its_table(binary):
+    explanation = explain(binary[0], binary[1][:2])
+    assert "explained_class" in repr(explanation)
+    assert "<th>dose</th>" in explanation._repr_html_()
+
+
 def test_a_row_is_explained_alike_alone_and_in_a_batch(binary):
     model, X = binary
     together, alone = explain(model, X, n_jobs=2), explain(model, X[7:8], n_jobs=1)

@@ -18,6 +18,7 @@ from evoforest.evolution.progress import progress_bar
 from evoforest.evolution.run import Run
 from evoforest.evolution.settings import OPTIMIZERS, SearchSettings
 from evoforest.tables.dataset import Dataset
+from evoforest.tables.wording import counted
 
 _FREE_ON_RESUME = {
     "callbacks", "checkpoint", "generations", "max_evaluations", "n_jobs", "patience",
@@ -109,7 +110,8 @@ class SearchClassifier(BaseClassifier):
         settings = self._search_settings()
         return (
             f"{OPTIMIZERS[settings.optimizer]} with a population of {settings.population_size} "
-            f"scored {len(result.scores):,} candidates in {len(result.history)} generation(s)"
+            f"scored {counted(len(result.scores), 'candidate')} "
+            f"in {counted(len(result.history), 'generation')}"
         )
 
     def _open_checkpoint(

@@ -1,29 +1,31 @@
 """A progress bar for a search, on standard error."""
 
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from evoforest.evolution.loop import Callback, Record
 
+_WIDTH = 20
+
 
 @contextmanager
 def progress_bar(generations: int) -> Iterator[Callback]:
     """Give a callback that advances the bar. It shows no fitness, which is not performance."""
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+    start = time.monotonic()
 
-    with Progress(
-        "Searching",
-        BarColumn(),
-        "generation {task.completed:.0f} of at most {task.total:.0f},",
-        "{task.fields[evaluations]} candidates",
-        TimeElapsedColumn(),
-        console=Console(stderr=True),
-        redirect_stdout=False,
-    ) as bar:
-        task = bar.add_task("", total=generations, evaluations=0)
+    def advance(record: Record) -> None:
+        done = record["generation"]
+        bar = "#" * (_WIDTH * done // max(done, generations))
+        # Plain text, because in a notebook Rich's bar needs ipywidgets and otherwise only warns.
+        sys.stderr.write(
+            f"\r[{bar:{_WIDTH}}] generation {done} of at most {generations}, "
+            f"{record['evaluations']:,} candidates, {time.monotonic() - start:.0f} s"
+        )
+        sys.stderr.flush()
 
-        def advance(record: Record) -> None:
-            bar.update(task, completed=record["generation"], evaluations=record["evaluations"])
-
+    try:
         yield advance
+    finally:
+        sys.stderr.write("\n")

@@ -27,7 +27,7 @@ _ROWS_AT_ONCE = 2**15
 _global_generator = threading.Lock()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Explanation:
     """`base_values + values.sum(axis=1)` equals `probabilities`."""
 
@@ -62,6 +62,12 @@ class Explanation:
             data=self.data.to_numpy(),
             feature_names=list(self.feature_names),
         )
+
+    def __repr__(self) -> str:
+        return repr(self.to_frame().round(3))
+
+    def _repr_html_(self) -> str:
+        return self.to_frame().round(3)._repr_html_()
 
     def _shown(self, label: Any) -> Ints:
         if label is None:
