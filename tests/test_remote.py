@@ -28,15 +28,9 @@ def loopback_cluster(**options):
 
 
 @pytest.fixture(scope="module")
-def workers():
+def client():
     with loopback_cluster(n_workers=2) as started, Client(started, set_as_default=False) as client:
         yield client
-
-
-@pytest.fixture
-def client(workers):
-    workers.wait_for_workers(2, timeout=60)
-    return workers
 
 
 def search(**settings):
@@ -70,26 +64,6 @@ def test_a_search_folds_and_cells_give_the_local_results(client):
             remotely = work()
         assert tasks_run(client) > before + 2
         assert np.array_equal(remotely, work())
-
-
-def test_killing_a_worker_midway_changes_nothing(client):
-    def kill_when_busy(dask_worker):
-        original = dask_worker.execute
-
-        async def execute(*args, **kwargs):
-            if dask_worker.state.executed_count > executed + 3:
-                os.kill(os.getpid(), signal.SIGKILL)
-            return await original(*args, **kwargs)
-
-        executed, dask_worker.execute = dask_worker.state.executed_count, execute
-        return os.getpid()
-
-    [pid] = client.run(kill_when_busy, workers=list(client.nthreads())[:1]).values()
-    with cluster(client):
-        survived = search()
-    assert pid not in client.run(os.getpid).values()
-    assert np.array_equal(survived.predict_proba(X), search().predict_proba(X))
-    assert survived.model_.details["history"] == search().model_.details["history"]
 
 
 def test_data_reaches_each_worker_once_and_inner_maps_stay_there(client):
@@ -192,3 +166,25 @@ def test_an_unreachable_scheduler_is_named(monkeypatch):
 def test_what_is_no_address_starts_no_cluster(scheduler):
     with pytest.raises(InputError, match="Expected a Dask client"), cluster(scheduler):
         pass
+
+
+def test_killing_a_worker_midway_changes_nothing(client):
+    """Last in this file, since Dask gives up on a worker that is slow to restart."""
+
+    def kill_when_busy(dask_worker):
+        original = dask_worker.execute
+
+        async def execute(*args, **kwargs):
+            if dask_worker.state.executed_count > executed + 3:
+                os.kill(os.getpid(), signal.SIGKILL)
+            return await original(*args, **kwargs)
+
+        executed, dask_worker.execute = dask_worker.state.executed_count, execute
+        return os.getpid()
+
+    [pid] = client.run(kill_when_busy, workers=list(client.nthreads())[:1]).values()
+    with cluster(client):
+        survived = search()
+    assert pid not in client.run(os.getpid).values()
+    assert np.array_equal(survived.predict_proba(X), search().predict_proba(X))
+    assert survived.model_.details["history"] == search().model_.details["history"]
