@@ -29,6 +29,13 @@ class Deadline:
         return Deadline(self.remaining() * fraction)
 
 
+class Grace(Deadline):
+    """A moment that Ctrl-C does not bring forward."""
+
+    def remaining(self) -> float:
+        return max(0.0, self._end - time.time())
+
+
 def stop_requested() -> bool:
     return _stop_requested.is_set()
 

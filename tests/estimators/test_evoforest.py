@@ -183,3 +183,10 @@ def test_ctrl_c_leaves_a_blend_of_the_candidates_so_far():
 def test_a_wrong_setting_is_named(settings, message):
     with pytest.raises(InputError, match=message):
         clone(DEFAULT).set_params(**settings).fit(*mixed_table())
+
+
+def test_a_time_limit_shorter_than_one_fold_still_gives_a_model():
+    X, y = rare_event(200, seed=0)
+    model = clone(DEFAULT).set_params(learners=["logistic"], time_limit=1e-6).fit(X, y)
+    assert model.stopped_ == "time_limit"
+    assert model.predict_proba(X)[y == 1, 1].mean() > 2 * y.mean()

@@ -1,12 +1,11 @@
 """The circumstances of one fit, which every stage of its search shares."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from numpy.typing import ArrayLike
 
-from evoforest.deadline import Deadline, stop_requested
+from evoforest.deadline import Deadline, Grace, stop_requested
 from evoforest.evolution.checkpoint import Checkpoint
 from evoforest.evolution.ledger import Key, Score
 from evoforest.evolution.loop import Callback, SearchResult, evolve
@@ -14,13 +13,6 @@ from evoforest.evolution.settings import SearchSettings
 from evoforest.evolution.spaces import Space
 
 GRACE_SECONDS = 1.0
-
-
-class _Grace(Deadline):
-    """A moment that Ctrl-C does not bring forward."""
-
-    def remaining(self) -> float:
-        return max(0.0, self._end - time.time())
 
 
 @dataclass(frozen=True)
@@ -37,7 +29,7 @@ class Run:
 
     def finishing_deadline(self) -> Deadline:
         """For fitting the winner, which still gets a moment after Ctrl-C has ended the search."""
-        return _Grace(GRACE_SECONDS) if stop_requested() else self.deadline
+        return Grace(GRACE_SECONDS) if stop_requested() else self.deadline
 
     def evolve(
         self,

@@ -1,12 +1,13 @@
 """The default model: evolve candidates, evolve their blend, calibrate it, refit its members."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from evoforest.arrays import Floats
-from evoforest.deadline import Deadline
+from evoforest.deadline import Deadline, Grace
 from evoforest.evolution.checkpoint import Evaluation
 from evoforest.evolution.loop import SearchResult
 from evoforest.evolution.run import Run
@@ -108,7 +109,13 @@ def _evolve_candidates(
     def evaluate_all(candidates: Sequence[Candidate]) -> Iterator[Evaluation]:
         return ordered_map(evaluate, (bench, metric, run.deadline), candidates, n_jobs=run.n_jobs)
 
-    return run.evolve(space, evaluate_all, settings, space.encode(PORTFOLIO))
+    search = run.evolve(space, evaluate_all, settings, space.encode(PORTFOLIO))
+    if search.payloads:
+        return search
+    # Unlike a forest, a learner that is scored in folds leaves nothing when it is cut short.
+    found = evaluate((bench, metric, Grace()), search.best).payload
+    assert found is not None
+    return replace(search, payloads={search.best: found})
 
 
 def _brier(probabilities: Floats, data: Dataset) -> float:
