@@ -224,7 +224,8 @@ def test_commands_end_cleanly_on_an_edited_description(part, tmp_path, rows, cap
     codes = set()
     for seed in range(6):
         document, members = members_of(FIXTURES / "format-1-default.evo")
-        edit(document[part], np.random.default_rng(seed))
+        if seed:  # The first round shows that the commands can succeed.
+            edit(document[part], np.random.default_rng(seed))
         path = rewritten(tmp_path / "model.evo", document, members)
         for command in ["inspect", path], ["inspect", path, "--json"], ["predict", path, data]:
             with pytest.raises(SystemExit) as ended:
