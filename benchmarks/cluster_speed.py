@@ -1,6 +1,6 @@
 """Time one long search on one Dask worker and on two, each a one-thread process on loopback.
 
-    python benchmarks/cluster_speed.py
+python benchmarks/cluster_speed.py
 """
 
 import time
