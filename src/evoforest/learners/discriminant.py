@@ -4,9 +4,8 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from evoforest.arrays import Floats
-from evoforest.models.background import FEWEST_AVERAGED
 from evoforest.models.steps import Chain, Concat, Elementwise, Linear, Rescale, Softmax, Step
-from evoforest.tables.dataset import Dataset
+from evoforest.tables.dataset import SMALLEST_GROUP, Dataset
 
 _RIDGE = 0.01
 _LEAST_PROBABILITY = 1e-3
@@ -51,7 +50,7 @@ def fit_discriminant(data: Dataset, *, pooling: float, independence: float) -> S
 def _moments(data: Dataset, weights: Floats) -> tuple[Floats, Floats, float]:
     """A class's mean, scatter and weight; nothing for one so small that they would reveal rows."""
     rows = np.flatnonzero(weights)
-    if len(np.unique(data.groups[rows])) < FEWEST_AVERAGED:
+    if len(np.unique(data.groups[rows])) < SMALLEST_GROUP:
         rows = rows[:0]
     points, weights = data.matrix[rows], weights[rows]
     mean = weights @ points / (weights.sum() + 0.5)

@@ -3,8 +3,7 @@
 import numpy as np
 
 from evoforest.arrays import Floats, Ints
-from evoforest.models.background import FEWEST_AVERAGED
-from evoforest.tables.dataset import Dataset
+from evoforest.tables.dataset import SMALLEST_GROUP, Dataset
 
 
 def draw_landmarks(data: Dataset, count: int, rng: np.random.Generator) -> Floats:
@@ -31,10 +30,10 @@ def _similar_sets(points: Floats) -> list[Ints]:
     taken = np.zeros(len(points))
     sets: list[Ints] = []
     for outermost in np.argsort(-norms, kind="stable").tolist():
-        if len(points) - FEWEST_AVERAGED * len(sets) < 2 * FEWEST_AVERAGED:
+        if len(points) - SMALLEST_GROUP * len(sets) < 2 * SMALLEST_GROUP:
             break
         if not taken[outermost]:
             distances = norms - 2 * (points @ points[outermost]) + taken
-            sets.append(np.argpartition(distances, FEWEST_AVERAGED)[:FEWEST_AVERAGED])
+            sets.append(np.argpartition(distances, SMALLEST_GROUP)[:SMALLEST_GROUP])
             taken[sets[-1]] = np.inf
     return [*sets, np.flatnonzero(taken == 0)]

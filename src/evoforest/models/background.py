@@ -3,9 +3,8 @@
 import numpy as np
 
 from evoforest.arrays import Floats, Ints
-from evoforest.tables.dataset import Dataset
+from evoforest.tables.dataset import SMALLEST_GROUP, Dataset
 
-FEWEST_AVERAGED = 5
 _MOST_AVERAGED = 8
 _MOST_HALVINGS = 4
 _COLUMNS_COMPARED = 32
@@ -18,9 +17,9 @@ def background_rows(dataset: Dataset) -> Floats:
     """
     width = dataset.matrix.shape[1]
     n_groups = dataset.n_groups
-    if n_groups < FEWEST_AVERAGED:
+    if n_groups < SMALLEST_GROUP:
         return np.empty((0, width))
-    halvings = min(_MOST_HALVINGS, (n_groups // FEWEST_AVERAGED).bit_length() - 1)
+    halvings = min(_MOST_HALVINGS, (n_groups // SMALLEST_GROUP).bit_length() - 1)
     size = min(_MOST_AVERAGED, n_groups >> halvings)
     sample = dataset.matrix[_representatives(dataset, size << halvings)]
     compared = sample[:, :: -(-width // _COLUMNS_COMPARED)]
@@ -58,7 +57,7 @@ def _similar_sets(points: Floats, halvings: int) -> Ints:
 
 def _average(sets: Floats) -> Floats:
     """Means over the middle axis. One of fewer than five values could give a patient away."""
-    means = _mean_of_present(sets, fewest=FEWEST_AVERAGED)
+    means = _mean_of_present(sets, fewest=SMALLEST_GROUP)
     gaps = np.isnan(means)
     return np.where(gaps, _mean_of_present(means[None], fewest=1), means) if gaps.any() else means
 

@@ -9,8 +9,9 @@ from evoforest.arrays import Bools, Floats, Ints
 from evoforest.errors import InputError
 from evoforest.report.privacy import safe_cuts
 from evoforest.studies.assessment import Assessment
-from evoforest.studies.held_out import SMALLEST_GROUP, Outcomes
+from evoforest.studies.held_out import Outcomes
 from evoforest.studies.intervals import Resampling, Statistic
+from evoforest.tables.dataset import SMALLEST_GROUP
 
 _TABLE_THRESHOLDS = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 _CALIBRATION_CUTS = np.array([0.03, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97])

@@ -21,11 +21,11 @@ from evoforest.report.html import write_page
 from evoforest.report.privacy import shown_count
 from evoforest.studies import verdict
 from evoforest.studies.assessment import Assessment
-from evoforest.studies.held_out import SMALLEST_GROUP
 from evoforest.studies.importance import MOST_FEATURES
 from evoforest.studies.intervals import FULL_INFLATION, USUAL_INFLATION
 from evoforest.studies.outer_folds import quietly
 from evoforest.studies.subclasses import SubclassStudy, study_subclasses
+from evoforest.tables.dataset import SMALLEST_GROUP
 from evoforest.tables.leaks import find_leaks
 from evoforest.tables.training import Prepared, prepare, prepare_cohort
 

@@ -12,8 +12,8 @@ from evoforest.report import curves
 from evoforest.report.figures import COLOURS, GREY, INK, PALE, axes_or_new, literal
 from evoforest.report.privacy import shown_count
 from evoforest.studies.assessment import Assessment
-from evoforest.studies.held_out import SMALLEST_GROUP
 from evoforest.studies.metrics import class_areas
+from evoforest.tables.dataset import SMALLEST_GROUP
 
 MOST_CONFUSED_CLASSES = 30
 MOST_NAMED_CURVES = 5

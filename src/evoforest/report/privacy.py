@@ -3,7 +3,7 @@
 import numpy as np
 
 from evoforest.arrays import Floats, Ints
-from evoforest.studies.held_out import SMALLEST_GROUP
+from evoforest.tables.dataset import SMALLEST_GROUP
 
 FEW = f"<{SMALLEST_GROUP}"
 

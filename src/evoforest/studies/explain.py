@@ -11,8 +11,8 @@ import pandas as pd
 
 from evoforest.arrays import Array, Floats, Ints
 from evoforest.errors import InputError, import_extra
-from evoforest.models.background import FEWEST_AVERAGED
 from evoforest.models.fitted import FittedModel
+from evoforest.tables.dataset import SMALLEST_GROUP
 from evoforest.tables.frames import listed
 from evoforest.tables.labels import find_class
 
@@ -91,7 +91,7 @@ class Explainer:
             raise InputError("explain needs a fitted evoforest model. Fit or load one first.")
         if not len(fitted.background) or not fitted.schema.features:
             raise InputError(
-                f"This model cannot be explained: that takes {FEWEST_AVERAGED} training rows (or "
+                f"This model cannot be explained: that takes {SMALLEST_GROUP} training rows (or "
                 "groups) and one usable column."
             )
         self._shap = import_extra("shap", "shap")

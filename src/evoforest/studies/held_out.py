@@ -7,9 +7,6 @@ import numpy as np
 
 from evoforest.arrays import Bools, Floats, Ints
 
-SMALLEST_GROUP = 5
-"""Nothing that is shown describes fewer groups (patients) than this."""
-
 
 class Predicted(NamedTuple):
     probabilities: Floats

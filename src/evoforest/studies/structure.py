@@ -13,9 +13,8 @@ import numpy as np
 from evoforest.arrays import Floats, Ints
 from evoforest.learners.decomposition import unit_scaling
 from evoforest.learners.kmeans import kmeans
-from evoforest.studies.held_out import SMALLEST_GROUP
 from evoforest.studies.reference import NoStructure, is_continuous
-from evoforest.tables.dataset import Dataset
+from evoforest.tables.dataset import SMALLEST_GROUP, Dataset
 
 FEWEST_GROUPS = 20
 """A class with fewer is not examined."""

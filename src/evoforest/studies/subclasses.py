@@ -10,12 +10,11 @@ import pandas as pd
 from evoforest.arrays import Bools, Floats, Ints
 from evoforest.learners.decomposition import Subclasses
 from evoforest.parallel import ordered_map, single_threaded_blas
-from evoforest.studies.held_out import SMALLEST_GROUP
 from evoforest.studies.intervals import Estimate, Resampling, Statistic
 from evoforest.studies.metrics import row_briers
 from evoforest.studies.structure import FEWEST_GROUPS, LEAST_EFFECT, Structure, find_structure
 from evoforest.studies.verdict import format_interval
-from evoforest.tables.dataset import Dataset
+from evoforest.tables.dataset import SMALLEST_GROUP, Dataset
 from evoforest.tables.schema import Feature, Schema
 from evoforest.tables.training import Prepared, prepare
 from evoforest.trees.forest import TreeSettings, grow_forest

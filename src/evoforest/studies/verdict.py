@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evoforest.studies.held_out import SMALLEST_GROUP
+from evoforest.tables.dataset import SMALLEST_GROUP
 
 Summary = dict[str, Any]
 Interval = dict[str, float | None]

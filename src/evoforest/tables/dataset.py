@@ -6,6 +6,9 @@ import numpy as np
 
 from evoforest.arrays import Bools, Floats, Ints
 
+SMALLEST_GROUP = 5
+"""Nothing that is stored or shown describes fewer groups (patients) than this."""
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from evoforest.arrays import Floats, Ints
+from evoforest.tables.dataset import SMALLEST_GROUP
 
 _BLOCK_CELLS = 2**16
-_FEWEST_AVERAGED = 5
 
 
 class Extremes(NamedTuple):
@@ -48,7 +48,7 @@ def summarise(matrix: Floats, extremes: Extremes) -> list[list[float]]:
         spread = np.sqrt(np.fmax(squares / n_present - mean**2, 0))
         step = 10.0 ** (np.floor(np.log10(np.fmax(reach, np.abs(middle) * 1e-12))) - 1)
         # The mean of a handful of cells would give their values away.
-        shown = n_present >= _FEWEST_AVERAGED
+        shown = n_present >= SMALLEST_GROUP
         figures = [
             np.fmin(np.floor(low / step) * step, low),
             np.fmax(np.ceil(high / step) * step, high),
