@@ -16,7 +16,7 @@ def progress_bar(generations: int) -> Iterator[Callback]:
     start = time.monotonic()
 
     def advance(record: Record) -> None:
-        done = record["generation"]
+        done = int(record["generation"])
         bar = "#" * (_WIDTH * done // max(done, generations))
         # Plain text, because in a notebook Rich's bar needs ipywidgets and otherwise only warns.
         sys.stderr.write(

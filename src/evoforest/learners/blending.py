@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.optimize import nnls
 
-from evoforest.arrays import Floats, Ints
+from evoforest.arrays import Array, Floats, Ints
 from evoforest.evolution.loop import evolve
 from evoforest.evolution.members import MemberSpace, member_counts
 from evoforest.evolution.settings import SearchSettings
@@ -67,7 +67,8 @@ def shrunk_gram(probabilities: Floats, data: Dataset, n_fixed: int) -> Floats:
 
 def direct_weights(gram: Floats, max_members: int) -> list[Floats]:
     """The optimal weights of each size within the cap, found by dropping the lightest member."""
-    members, solutions = np.arange(len(gram)), []
+    members = np.arange(len(gram))
+    solutions: list[Array] = []
     while len(members):
         part = gram[np.ix_(members, members)]
         # On the simplex, w'Gw is least at the normalised minimiser of w'Gw + (1 - sum w)^2.

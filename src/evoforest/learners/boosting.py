@@ -94,7 +94,7 @@ def boost_out_of_fold(
             _grow(booster, _ROUNDS_PER_CHECK, deadline)
             if booster.current_iteration() > earlier:
                 added = booster.predict(data.matrix[rows], earlier, raw_score=True, num_threads=1)
-                added = added.reshape(len(rows), -1)
+                added = np.reshape(added, (len(rows), -1))
                 grown[rows, -added.shape[1] :] += added
         new_loss = np.average(
             log_losses(Softmax().apply(grown), data.labels), weights=data.training_weights

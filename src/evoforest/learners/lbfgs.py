@@ -113,7 +113,7 @@ def minimise(problem: Problem, start: Array, max_steps: int, tolerance: float) -
     _add(point, start, 0.0, start)
     loss = loss_and_gradient(problem, point, gradient)
     scale = 1 / (np.sqrt(_inner(gradient, gradient)) + 1e-12)
-    stored, stalled = np.int64(0), 0
+    stored = stalled = 0
     for _ in range(max_steps):
         # The two-loop recursion (Nocedal and Wright, Algorithm 7.4).
         _add(direction, gradient, -2.0, gradient)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from evoforest.arrays import Floats, Ints
+from evoforest.arrays import Array, Floats, Ints
 from evoforest.errors import InputError
 from evoforest.models.steps import SMALLEST_PROBABILITY
 
@@ -34,7 +34,7 @@ def _accuracy(probabilities: Floats, labels: Ints, weights: Floats) -> float:
 
 def _class_totals(
     probabilities: Floats, labels: Ints, weights: Floats
-) -> tuple[Floats, Floats, Floats]:
+) -> tuple[Array, Array, Array]:
     """Per class, the weight of its hits, of its rows, and of the rows predicted as it."""
     n_classes = probabilities.shape[1]
     predicted = probabilities.argmax(axis=1)

@@ -158,7 +158,7 @@ class Linear(Step):
 
     def apply(self, matrix: Floats, n_jobs: int | None = 1) -> Floats:
         # One layout and writability, so that the kernel is compiled once.
-        arrays = (np.require(a, np.float64, "CW") for a in (matrix, self.weights, self.bias))
+        arrays = (np.require(a, np.float64, ["C", "W"]) for a in (matrix, self.weights, self.bias))
         return _affine(*arrays)
 
     def output_width(self, input_width: int) -> int:
