@@ -26,12 +26,13 @@ from sklearn.preprocessing import minmax_scale
 from suites import load_table, standard_split
 from threadpoolctl import threadpool_limits
 
-from evoforest import EVEnsembleClassifier, GARFClassifier, RFGAClassifier
+from evoforest import EVEnsembleClassifier, EvoForestClassifier, GARFClassifier, RFGAClassifier
 from evoforest.learners.rfga_genes import mtry_range
 
 RFGA_TABLES = ("haberman", "balance-scale", "climate-model", "pima-diabetes")
 POPULATION, GENERATIONS, SEED = 20, 10, 0
 SEARCHES = {
+    "Default": (EvoForestClassifier, "diabetic-retinopathy"),
     "RFGA": (RFGAClassifier, "waveform-5000"),
     "RFGA as published, 20 x 10": (
         lambda: RFGAClassifier.as_published(population_size=POPULATION, generations=GENERATIONS),

@@ -27,7 +27,6 @@ def commands(data, out, rscript):
         "time-limit": ["time_limit.py", data],
         "command": ["command_speed.py"],
         "report": ["report_cost.py", data / "soybean.csv", data / "leukemia-golub.csv.gz"],
-        "handing-on": ["handing_on.py", data, "pima-diabetes", "soybean", "leukemia-golub"],
         "cluster": ["cluster_speed.py"],
     }
 
