@@ -39,7 +39,8 @@ def time_threads(path):
                 seconds = {step: fastest(call, threads, 2) for step, call in work.items()}
                 ledger.add((name, threads), seconds)
     seconds = ledger.read().set_index(["threads", "table"])
-    return seconds.loc[1].join(seconds.loc[1] / seconds.loc[2], rsuffix=", gain from 2 threads")
+    gains = seconds.loc[1] / seconds.loc[2]
+    return seconds.loc[1].join(gains.add_suffix(", gain from 2 threads"))
 
 
 def measure_fit(library, shape):

@@ -105,3 +105,14 @@ def test_the_blas_limit_lasts_until_its_last_user_leaves():
             other.join()
             assert blas_threads() == {1}
         assert blas_threads() == before
+
+
+def test_a_pool_thread_can_limit_blas_after_the_main_thread_has():
+    def limited(*_):
+        with single_threaded_blas():
+            return blas_threads()
+
+    with threadpool_limits(2, "blas"):
+        before = blas_threads()
+        assert list(ordered_map(limited, None, range(2), n_jobs=2)) == [{1}, {1}]
+        assert blas_threads() == before

@@ -111,7 +111,12 @@ def _run_remotely(function: Callable[[Shared, Item], Result], shared: Shared, it
 @cache
 def _blas_libraries(scipy_loaded: bool) -> Any:
     # Finding them takes milliseconds. SciPy brings a BLAS of its own, so look again once it is in.
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+def _set_threads(library: Any, count: int) -> None:
+    # From 3.8, threadpoolctl ignores every thread but the first that ever set an OpenBLAS limit.
+    getattr(library, "_real_set_num_threads", library.set_num_threads)(count)
 
 
 class _BlasLimit:
@@ -120,19 +125,23 @@ class _BlasLimit:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.users = 0
-        self.limiter: Any = None
+        self.earlier: list[tuple[Any, int]] = []
 
     def __enter__(self) -> None:
         with self.lock:
             if self.users == 0:
-                self.limiter = _blas_libraries("scipy.linalg" in sys.modules).limit(limits=1)
+                libraries = _blas_libraries("scipy.linalg" in sys.modules)
+                self.earlier = [(library, library.num_threads) for library in libraries]
+                for library in libraries:
+                    _set_threads(library, 1)
             self.users += 1
 
     def __exit__(self, *_: object) -> None:
         with self.lock:
             self.users -= 1
             if self.users == 0:
-                self.limiter.restore_original_limits()
+                for library, count in self.earlier:
+                    _set_threads(library, count)
 
 
 _blas_limit = _BlasLimit()
