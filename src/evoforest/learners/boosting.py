@@ -36,7 +36,7 @@ class Boosted(Learner):
 
     genes = {"leaves": (2, 4, 8, 16, 32, 64), "thresholds": ("best", "random")}  # noqa: RUF012
 
-    def held_out(self, bench: Bench, candidate: Candidate, deadline: Deadline) -> HeldOut:
+    def held_out(self, bench: Bench, candidate: Candidate, deadline: Deadline) -> HeldOut | None:
         data = bench.data
         scores, rounds = boost_out_of_fold(
             data,
@@ -46,7 +46,7 @@ class Boosted(Learner):
             min(_MOST_ROUNDS, max(_MOST_TREES, data.n_rows // 8) // data.n_classes),
             deadline,
         )
-        return {"scores": scores, "rounds": np.array(rounds)}
+        return {"scores": scores, "rounds": np.array(rounds)} if rounds else None
 
     def fit(
         self, bench: Bench, candidate: Candidate, found: HeldOut, weight: float, deadline: Deadline
@@ -83,10 +83,13 @@ def boost_out_of_fold(
 ) -> tuple[Floats, int]:
     """Grow every fold's model in step until their joint loss levels off: scores and rounds."""
     tests = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
-    boosters = [
-        _booster(data.take(folds != fold), seed + fold, settings) for fold in range(len(tests))
-    ]
     scores, loss, rounds = np.zeros((data.n_rows, data.n_classes)), np.inf, 0
+    boosters = []
+    for fold in range(len(tests)):
+        # Binning a long table takes seconds, and cannot be interrupted.
+        if deadline.passed():
+            return scores, rounds
+        boosters.append(_booster(data.take(folds != fold), seed + fold, settings))
     while rounds < most_rounds:
         grown = scores.copy()
         for booster, rows in zip(boosters, tests, strict=True):
