@@ -1,4 +1,6 @@
 import contextlib
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -72,15 +74,20 @@ def test_the_first_evaluation_is_on_disk_before_the_search_ends(path):
     assert (reopened.get("key"), reopened.seed) == (Evaluation(0.5), 7)
 
 
-def test_other_data_settings_or_versions_are_refused(path, monkeypatch):
+def test_other_data_or_settings_are_refused(path):
     search(path, 1)
     with pytest.raises(InputError, match="other data"):
         opened(path, data=np.arange(4))
     with pytest.raises(InputError, match="other settings"):
         opened(path, settings={"a": 2})
+
+
+def test_a_stored_checkpoint_opens_in_every_later_version(path, monkeypatch):
     monkeypatch.setattr(checkpoint, "__version__", "99")
-    with pytest.raises(InputError, match="another version"):
-        opened(path)
+    shutil.copy(Path(__file__).parent / "fixtures" / "checkpoint-1", path)
+    stored = Checkpoint(path, data="rows", settings={"a": 1}, seed=0)
+    assert (stored.seed, stored.get((1, 2)).fitness) == (7, 0.5)
+    assert stored.get((1, 2)).payload["scores"].tolist() == [0.25, 0.75]
 
 
 def test_another_kind_of_file_is_refused_and_kept(path):

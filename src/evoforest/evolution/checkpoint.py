@@ -48,11 +48,7 @@ class Checkpoint:
 
         self.path = Path(path)
         self.seed = seed
-        self._identity = {
-            "version": __version__,
-            "data": joblib.hash(data),
-            "settings": joblib.hash(settings),
-        }
+        self._identity = {"data": joblib.hash(data), "settings": joblib.hash(settings)}
         self._evaluations: dict[bytes, Evaluation] = {}
         self._unsaved = False
         self._next_save = 0.0
@@ -82,7 +78,12 @@ class Checkpoint:
         if not self._unsaved:
             return
         started = time.monotonic()
-        header = {"format": FORMAT, "seed": int(self.seed), **self._identity}
+        header = {
+            "format": FORMAT,
+            "version": __version__,
+            "seed": int(self.seed),
+            **self._identity,
+        }
         arrays: dict[str, Array] = {
             "header": np.frombuffer(json.dumps(header).encode(), dtype=np.uint8),
             "keys": np.frombuffer(b"".join(self._evaluations), np.uint8).reshape(-1, DIGEST_BYTES),
@@ -114,7 +115,6 @@ class Checkpoint:
             ) from error
         if different:
             cause = {
-                "version": "by another version of evoforest",
                 "data": "for other data",
                 "settings": "with other settings or another seed",
             }[different[0]]
