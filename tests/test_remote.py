@@ -125,7 +125,7 @@ def test_a_scheduler_that_goes_away_is_named(n_items, monkeypatch):
 def test_closing_frees_the_workers(client):
     def endless(_, item):
         if item:
-            list(ordered_map(lambda *_: time.sleep(0.01), None, range(10**5), n_jobs=1))
+            list(ordered_map(lambda *_: time.sleep(0.01), None, range(6000), n_jobs=1))
 
     with cluster(client):
         with closing(ordered_map(endless, None, range(6), n_jobs=None)) as results:

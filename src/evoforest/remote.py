@@ -46,8 +46,13 @@ class Cluster:
             self._count_threads()
             data = self._send(shared)
             batches = _batches(items, self.n_threads, 1 if singly else _LONGEST_BATCH)
-            packed = [_pack((function, batch)) for batch in batches]
-            futures = self._client.map(_run_batch, packed, shared=data, pure=False)[::-1]
+            # Left to itself Dask runs tasks in any order, and the first result might come last.
+            futures = [
+                self._client.submit(
+                    _run_batch, _pack((function, batch)), data, pure=False, priority=-place
+                )
+                for place, batch in enumerate(batches)
+            ][::-1]
             try:
                 while futures and _wait(futures[-1]):
                     yield from futures.pop().result()
