@@ -8,7 +8,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
@@ -93,7 +93,11 @@ def _threaded_map(
     abandoned = threading.Event()
     pool = ThreadPoolExecutor(threads, initializer=_abandoned.set, initargs=(abandoned.is_set,))
     try:
-        yield from pool.map(function, items)
+        futures = [pool.submit(function, item) for item in items][::-1]
+        while futures:
+            # An endless wait would not see Ctrl-C on Windows, or once polars has been imported.
+            if wait(futures[-1:], timeout=0.2).done:
+                yield futures.pop().result()
     finally:
         abandoned.set()
         pool.shutdown(cancel_futures=True)

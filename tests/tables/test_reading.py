@@ -54,7 +54,7 @@ SAVINGS = {
     "single quotes": lambda: text(quoting=csv.QUOTE_NONNUMERIC, quotechar="'"),
     "spaces after commas": lambda: text(quoting=csv.QUOTE_ALL).replace('","', '", "'),
     "padded": lambda: text().replace(",", " , "),
-    "trailing separators": lambda: text(lineterminator=";\n", sep=";").replace(";\n", "\n", 1),
+    "trailing separators": lambda: text(sep=";").replace("\n", ";\n").replace(";\n", "\n", 1),
     "title": lambda: "Relapse study, 2024\n\n" + text(),
     "padded title": lambda: "Relapse study,,,,,,\n,,,,,,\n" + text(),
     "separator hint": lambda: "sep=;\n" + text(sep=";"),
