@@ -110,7 +110,7 @@ def test_visits_of_one_patient_stay_in_one_fold(column, options):
 
 def test_a_leak_is_named_even_without_an_estimate():
     clinic().assign(treated=lambda t: t["outcome"].str[2]).to_csv("train.csv", index=False)
-    assert "Likely leak: 'treated'" in run("fit", "train.csv", *QUICK).err
+    assert run("fit", "train.csv", *QUICK).err.count("Likely leak: 'treated'") == 1
 
 
 def test_sensitivity_moves_the_decision_and_says_where_to():

@@ -19,7 +19,7 @@ from evoforest.studies.row_results import scored_rows
 from evoforest.studies.subclasses import SubclassStudy, find_subclasses
 from evoforest.tables.folds import assign_folds
 from evoforest.tables.labelled import Labelled
-from evoforest.tables.leaks import find_leaks
+from evoforest.tables.leaks import warn_of_leaks
 from evoforest.tables.wording import counted
 
 _OPTION_OF = {
@@ -56,8 +56,9 @@ class Stages:
         rows = counted(data.n_rows, "row")
         lines = [f"Learning from {rows} and {summaries.features_phrase(schema)}."]
         lines += [*summaries.left_out_lines(schema), summaries.classes_line(prepared)]
-        for line in lines + find_leaks(prepared):
+        for line in lines:
             terminal.note(line)
+        warn_of_leaks(prepared)
         if not schema.features:
             raise InputError("No column can be a feature. Run evoforest inspect to see why.")
         if self._folds:

@@ -109,6 +109,6 @@ def showing_notes() -> Iterator[None]:
 
 
 def notes_so_far() -> list[str]:
-    """The notes on the data that this command has printed."""
+    """The notes on the data that this command has printed. Leaks are shown apart from them."""
     shown = next(handler.shown for handler in _log.handlers if isinstance(handler, _Notes))
-    return [message for message, module in shown.items() if module != "jit"]
+    return [message for message, module in shown.items() if module not in ("jit", "leaks")]

@@ -21,6 +21,7 @@ from evoforest.models.steps import Step
 from evoforest.parallel import single_threaded_blas
 from evoforest.tables.dataset import Dataset
 from evoforest.tables.frames import is_frame
+from evoforest.tables.leaks import warn_of_leaks
 from evoforest.tables.shift import warn_of_shift
 from evoforest.tables.training import prepare
 
@@ -82,6 +83,8 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
                 "No column can be a feature, so the model gives every row the same prediction. "
                 "Its model_.schema.ignored says why each was left out."
             )
+        if prepared.schema.named:
+            warn_of_leaks(prepared)
         seed = _seed_from(self.random_state)
         self.training_rows_ = prepared.rows
         # `_fit` may read the schema, the classes and the event while `model_` doesn't exist yet.

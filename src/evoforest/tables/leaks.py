@@ -1,5 +1,6 @@
 """Features that give the label away."""
 
+import logging
 import math
 
 import numpy as np
@@ -11,6 +12,11 @@ _MOST_ROWS = 5_000
 _TOLERANCE = 0.05
 """Of the disagreement expected by chance, this share may remain: a recoding has typos too."""
 _CHANCE = 1e-4
+
+
+def warn_of_leaks(prepared: Prepared) -> None:
+    for sentence in find_leaks(prepared):
+        logging.getLogger("evoforest").warning("%s", sentence)
 
 
 def find_leaks(prepared: Prepared) -> list[str]:
@@ -41,7 +47,7 @@ def find_leaks(prepared: Prepared) -> list[str]:
             continue
         found.append(
             f"Likely leak: {schema.features[index].name!r} {sign}. If it is not known before the "
-            "outcome is, the estimate is too good: leave it out with --ignore."
+            "outcome is, the estimate is too good: leave it out (--ignore in a command)."
         )
     return found
 
