@@ -169,7 +169,7 @@ def test_a_repeating_identifier_is_groups_and_no_feature(model, caplog):
 def test_a_column_that_recodes_the_label_is_named(model, caplog):
     y = np.arange(60) % 2
     X = pd.DataFrame({"dose": np.random.default_rng(0).normal(size=60), "treated": 1 - y})
-    fitted(model, X, y)
+    clone(model).fit(X, y)
     assert "Likely leak: 'treated'" in caplog.text
 
 
