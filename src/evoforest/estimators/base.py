@@ -185,6 +185,10 @@ def _seed_from(random_state: Any) -> int:
     """The seed itself, or one drawn from the given generator, so that a model can state it."""
     if not isinstance(random_state, numbers.Integral):
         return int(check_random_state(random_state).randint(2**31 - 1))
-    if not 0 <= int(random_state) < 2**32:
-        raise InputError(f"The seed must be from 0 to 2**32 - 1; got {random_state}.")
-    return int(random_state)
+    return checked_seed(int(random_state))
+
+
+def checked_seed(seed: int) -> int:
+    if not 0 <= seed < 2**32:
+        raise InputError(f"The seed must be from 0 to 2**32 - 1; got {seed}.")
+    return seed

@@ -1,6 +1,7 @@
 """The default model: evolve candidates, evolve their blend, calibrate it, refit its members."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -126,13 +127,14 @@ def _refit(bench: Bench, members: Sequence[Member], deadline: Deadline) -> dict[
     """The members in order, for as long as time lasts; at least one."""
     steps: dict[Candidate, Step] = {}
     fitted = ordered_map(_fit_member, (bench, deadline), members, n_jobs=bench.n_jobs)
-    for member, step in zip(members, fitted, strict=True):
-        late = deadline.passed()
-        # A member that the deadline cut short is not the one that earned its weight.
-        if not (late and steps):
-            steps[member.candidate] = step
-        if late:
-            break
+    with closing(fitted):
+        for member, step in zip(members, fitted, strict=True):
+            late = deadline.passed()
+            # A member that the deadline cut short is not the one that earned its weight.
+            if not (late and steps):
+                steps[member.candidate] = step
+            if late:
+                break
     return steps
 
 

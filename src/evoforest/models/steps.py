@@ -11,7 +11,7 @@ import numpy as np
 
 from evoforest.arrays import Array, Floats, Ints
 from evoforest.errors import InputError
-from evoforest.jit import kernel
+from evoforest.jit import kernel, kernel_input
 from evoforest.trees.arrays import Trees
 from evoforest.trees.predict import leaf_sums
 
@@ -157,8 +157,7 @@ class Linear(Step):
     bias: Floats
 
     def apply(self, matrix: Floats, n_jobs: int | None = 1) -> Floats:
-        # One layout and writability, so that the kernel is compiled once.
-        arrays = (np.require(a, np.float64, ["C", "W"]) for a in (matrix, self.weights, self.bias))
+        arrays = (kernel_input(a, np.float64) for a in (matrix, self.weights, self.bias))
         return _affine(*arrays)
 
     def output_width(self, input_width: int) -> int:

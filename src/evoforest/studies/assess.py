@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 from evoforest.arrays import Ints
 from evoforest.deadline import Deadline
 from evoforest.errors import InputError
-from evoforest.estimators.base import BaseClassifier
+from evoforest.estimators.base import BaseClassifier, checked_seed
 from evoforest.learners.wrapped import check_classifier
 from evoforest.parallel import single_threaded_blas
 from evoforest.studies.assessment import Assessment
@@ -183,11 +183,7 @@ def evaluate(
 
 def _seed(model: Any, random_state: int | None) -> int:
     seed = getattr(model, "random_state", None) if random_state is None else random_state
-    if not isinstance(seed, numbers.Integral):
-        return 0
-    if not 0 <= int(seed) < 2**32:
-        raise InputError(f"The seed must be from 0 to 2**32 - 1; got {seed}.")
-    return int(seed)
+    return checked_seed(int(seed)) if isinstance(seed, numbers.Integral) else 0
 
 
 def _as_table(X: Any) -> Any:

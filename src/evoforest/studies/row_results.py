@@ -6,7 +6,6 @@ import pandas as pd
 
 from evoforest.arrays import Array, Floats, Ints
 from evoforest.models.fitted import FittedModel
-from evoforest.parallel import single_threaded_blas
 
 if TYPE_CHECKING:
     from evoforest.studies.assessment import Assessment
@@ -21,8 +20,7 @@ def prediction_columns(classes: Array, decisions: Ints, probabilities: Floats) -
 
 def predicted_rows(model: FittedModel, matrix: Floats, n_jobs: int | None) -> pd.DataFrame:
     """A model's predictions for encoded rows."""
-    with single_threaded_blas():
-        probabilities = model.probabilities(matrix, n_jobs)
+    probabilities = model.probabilities(matrix, n_jobs)
     return prediction_columns(model.classes, model.decide(probabilities), probabilities)
 
 
