@@ -1,12 +1,15 @@
 """Compare encoding detectors on short tables with few letters beyond ASCII.
 
 Usage: python benchmarks/encodings_of_tables.py
-Peers are measured if they are installed: charset-normalizer, cchardet, chardetng-py.
+Peers are measured if they are installed: chardet, charset-normalizer, cchardet, chardetng-py.
+Each gets the whole file, and then only its distinct words beyond ASCII, as evoforest's does.
 """
 
+import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 
@@ -64,8 +67,17 @@ def measure(name: str, detect: Callable[[bytes], str | None]) -> None:
     print(f"{name:20} {shares}  {time.process_time() - start:.1f} s")
 
 
+def words_of(data: bytes) -> bytes:
+    if data.startswith(b"\xff\xfe"):
+        return data
+    words = dict.fromkeys(re.findall(rb"[@-\xff]+", data))
+    return b"".join(word + b" " for word in words if not word.isascii())
+
+
 if __name__ == "__main__":
     measure("evoforest", detect_encoding)
     for name, call in DETECTORS.items():
         if find_spec(name):
-            measure(name, lambda data, call=call, library=import_module(name): call(library, data))  # noqa: B008
+            detect = partial(call, import_module(name))
+            measure(name, detect)
+            measure("  on the words", lambda data, detect=detect: detect(words_of(data)))

@@ -3,6 +3,7 @@
     python benchmarks/follow_up.py cohorts DATA/follow-up --out cohorts.jsonl
     python benchmarks/follow_up.py agreement DATA/follow-up
     python benchmarks/follow_up.py coverage --repeats 200 --out coverage.jsonl
+    python benchmarks/follow_up.py units DATA/follow-up
 
 The first two need scikit-survival. The folder's tables have the columns `time` and `event`, and its
 manifest.csv gives each one's `horizon`.
@@ -24,7 +25,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from suites import as_matrices, manifest
 
-from evoforest import EvoForestClassifier, assess, evaluate, follow_up
+from evoforest import EvoForestClassifier, InputError, assess, evaluate, follow_up
 from evoforest.estimators.methods import make_method
 
 SCORES = ["roc_auc", "brier", "observed_expected", "calibration_intercept", "calibration_slope"]
@@ -187,9 +188,57 @@ def print_coverage(results):
     print(table.round(4).to_string())
 
 
+def unlike_cohorts(X, y, risks, random):
+    """A test set as it is, and as other honest studies might have seen such patients."""
+    yield "as it is", X, y
+    yield "60 patients", X[:60], y[:60]
+    low = risks < np.median(risks)
+    yield "low-risk half", X[low], y[low]
+    yield "high-risk half", X[~low], y[~low]
+    ends = y["horizon"] * random.uniform(0.5, 1.5, len(y))
+    cut = y.copy()
+    cut["time"], cut["status"] = np.minimum(y["time"], ends), y["status"] * (y["time"] <= ends)
+    yield "follow-up ends near the horizon", X, cut
+    kept = (y["status"] != 1) | (random.random(len(y)) < 0.5)
+    yield "half of the events", X[kept], y[kept]
+
+
+def units(folder):
+    """How often a cohort is refused, with its times multiplied by each factor."""
+    rows = []
+
+    def attempt(model, kind, X, y):
+        for factor in 1, 4.35, 7, 12, 30.4, 1 / 4.35, 1 / 12:
+            scaled = y.copy()
+            scaled["time"] *= factor
+            try:
+                evaluate(model, X, scaled, False, importance=False, baselines=False)
+                refused = False
+            except InputError as error:
+                refused = "units" in str(error)
+                if factor == 1 and "other units" not in str(error):
+                    return  # Too few reach the horizon, in any units.
+            rows.append({"kind": kind, "factor": round(factor, 2), "refused": refused})
+
+    for name in manifest(folder).index:
+        for seed in range(2):
+            X, X_test, y, y_test = split(folder, name, seed)
+            model = make_method("logistic").fit(X, y, groups=False)
+            risks, random = model.predict_proba(X_test)[:, 1], np.random.default_rng(seed)
+            for cohort in unlike_cohorts(X_test, y_test, risks, random):
+                attempt(model, *cohort)
+    for first, second in ("rotterdam", "gbsg"), ("gbsg", "rotterdam"):
+        X, _, y, _ = split(folder, first, 0)
+        model = make_method("logistic").fit(X, y, groups=False)
+        attempt(model, f"{first} to {second}", *split(folder, second, 0)[::2])
+    table = pd.DataFrame(rows).groupby(["kind", "factor"])["refused"]
+    print(table.agg(lambda refused: f"{refused.sum()}/{len(refused)}").unstack().to_string())
+    print(table.sum().groupby("factor").sum(), len(rows) // 7)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("check", choices=["cohorts", "agreement", "coverage"])
+    parser.add_argument("check", choices=["cohorts", "agreement", "coverage", "units"])
     parser.add_argument("folder", nargs="?")
     parser.add_argument("--repeats", type=int, default=6)
     parser.add_argument("--first-seed", type=int, default=0)
@@ -198,6 +247,8 @@ def main():
     seeds = range(options.first_seed, options.first_seed + options.repeats)
     if options.check == "agreement":
         agreement(options.folder)
+    elif options.check == "units":
+        units(options.folder)
     elif options.check == "coverage":
         print_coverage(gathered(coverage, ["evaluate", "assess"], seeds, options.out))
     else:

@@ -110,7 +110,7 @@ def test_characteristics_are_counted_by_outcome_and_describe_no_fewer_than_five(
     assert table["outcomes"] == {"All rows": "70", "sick": "10", "well": "60"}
     lines = {line.title: line.cells for line in table["lines"]}
     assert lines["age"][1:] == [("75", "mean"), ("40", "30 to 50")]
-    assert lines["smokes = yes"] == [("", ""), ("<5", ""), ("15", "25%")]
+    assert lines["smokes = yes"] == [("18", "26%"), ("<5", ""), ("14 to 17", "23 to 28%")]
     assert list(lines)[2:] == ["stage", "1", "2", "other"]
     assert lines["other"][0] == ("<5", "")
     assert table["lines"][2].missing == "<5"

@@ -15,7 +15,6 @@ from evoforest.report.parts import sections
 from evoforest.report.parts.characteristics import characteristics
 from evoforest.report.parts.panel import panel_section
 from evoforest.report.parts.references import References
-from evoforest.report.privacy import shown_count
 from evoforest.report.subclass_page import subclass_section
 from evoforest.runtime.files import FilePath, check_writable
 from evoforest.studies.subclasses.study import SubclassStudy, study_subclasses
@@ -141,6 +140,5 @@ _TEMPLATE_HELPERS = {
     "metric_names": verdict.METRIC_NAMES,
     "most_features": MOST_FEATURES,
     "rate_names": verdict.RATE_NAMES,
-    "shown_count": shown_count,
     "smallest_group": SMALLEST_GROUP,
 }

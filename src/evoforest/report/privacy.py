@@ -3,7 +3,7 @@
 import numpy as np
 
 from evoforest.arrays import Floats, Ints
-from evoforest.studies.validation.verdict.formatting import FEW as FEW
+from evoforest.studies.validation.verdict.formatting import FEW
 from evoforest.wording import SMALLEST_GROUP
 
 

@@ -10,6 +10,7 @@ from evoforest.report.drawing import subclass_plots
 from evoforest.report.drawing.figures import inline_figure
 from evoforest.report.html import write_page
 from evoforest.report.naming import number
+from evoforest.report.parts.outcomes import ByOutcome
 from evoforest.runtime.files import FilePath
 from evoforest.studies.subclasses.findings import ClassFinding
 from evoforest.studies.subclasses.result import SubclassStudy
@@ -51,6 +52,7 @@ def subclass_section(study: SubclassStudy, assessment: Assessment | None) -> dic
         },
         "counts": sorted({count for found in examined for count in found.evidence.index}),
         "sensitivity": assessment and _sensitivities(study, assessment),
+        "sizes_hidden": not all(count.is_exact for count in ByOutcome.of(study.prepared).counts),
         "grouped": data.n_groups < data.n_rows,
         "least_evidence": LEAST_EVIDENCE,
         "least_stability": LEAST_STABILITY,

@@ -69,7 +69,7 @@ class Cohort:
     ) -> None:
         self._label = label
         self._marks = MissingMarks(schema.missing_marks, schema.column_marks)
-        self._source, self._schema = source, replace(schema, missing_marks=(), column_marks={})
+        self._source, self._schema = source, replace(schema, missing_marks=())
         self.names = _renamed(_own_names(source, schema), rename)
         # A model that was fitted on an array calls its columns x0, x1 and so on.
         by_name = schema.named or set(schema.input_names) <= set(self.names)

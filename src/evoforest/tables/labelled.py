@@ -22,6 +22,7 @@ from evoforest.tables.design.labels import LabelError
 from evoforest.tables.design.statuses import coding_note, cohort_coding, read_coding
 from evoforest.tables.design.study import UNLABELLED, Study, prepare, prepare_cohort
 from evoforest.tables.design.target import choose_target
+from evoforest.tables.design.time_units import check_named_units
 from evoforest.tables.formats.source import ReadOptions, Source
 from evoforest.tables.reading import open_table, read_whole, without_marks
 
@@ -213,6 +214,9 @@ def read_cohort(
                 f"The model predicts the risk by {horizon:g}, so each row needs its follow-up "
                 "time. Name that column with --follow-up."
             )
+        for column in schema.ignored:
+            if column.role == "follow-up":
+                check_named_units(column.name, columns.follow_up)
         times = read_times(frame[columns.follow_up])
         coding = cohort_coding(y, times, follow_up_of_model["status"], schema.target)
         outcome = coded_follow_up(times, y, horizon, coding)

@@ -178,7 +178,7 @@ def test_a_label_that_is_the_site_earns_no_praise():
 def test_a_part_of_fewer_than_five_patients_is_not_named():
     parts = [{"name": name, "rows": n, "estimate": scores()} for name, n in [("a", 9), ("b", None)]]
     ((_, shown, rest),) = part_tables(summary(subgroups=parts))
-    assert (shown[:2], rest[:2]) == (["a", "9"], ["1 more", "<5"])
+    assert (shown[:2], rest[:2]) == (["a", "9"], ["1 more", "too few"])
 
 
 @pytest.mark.parametrize("count", [3, None])

@@ -96,8 +96,8 @@ def test_infinity_is_refused_by_name():
         infer("ratio", [1, 2, np.inf] * 24)
 
 
-def test_a_code_far_from_the_other_values_is_pointed_out():
-    assert "--missing=-999" in infer("bmi", [-999, *MEASURED[1:]])[2][0]
+def test_a_code_far_from_the_other_values_is_named():
+    assert "read as missing" in infer("bmi", [-999, *MEASURED[1:]])[2][0]
     assert infer("days", [999, *RANDOM.integers(0, 900, N - 1)])[2] == []
 
 

@@ -34,8 +34,8 @@ def test_a_wholly_changed_column_is_refused_unless_allowed(change):
     [
         ({"age": NEW["age"] + 25}, "'age' has shifted"),
         ({"crp µg/L": NEW["crp µg/L"] / 10}, "'crp µg/L' has shifted"),
-        ({"site": ["Lima"] * 4 + ["Zürich"] * 96}, "does not know in <5 of 100 cells (it knows"),
-        ({"site": ["Lima"] * 5 + ["Zürich"] * 95}, "does not know in 5 of 100 cells (it knows"),
+        ({"site": ["Lima"] * 4 + ["Zürich"] * 96}, "does not know in <5 of 100 rows (it knows"),
+        ({"site": ["Lima"] * 5 + ["Zürich"] * 95}, "does not know in 5 of 100 rows (it knows"),
         ({"age": [np.nan] * 3 + [50, 60] * 48 + [40]}, "'age' is missing in <5 of 100 rows"),
     ],
     ids=range(5),

@@ -6,6 +6,7 @@ import xlwt
 from savings import cells, workbook
 
 from evoforest import InputError
+from evoforest.tables.columns.roles import infer_schema
 
 ROWS = [["patient", "ef", "share"], [101, 0.6, 0.5], ["", 0.07, 0.25], [102, 0.555, 0.125]]
 AS_SHOWN = "patient,ef,share\n101,60%,0.5\n101,7%,0.25\n102,55.5%,0.125\n"
@@ -90,3 +91,30 @@ def test_two_tables_need_a_choice(read):
         read(book, sheet="third")
     assert cells(read(book, sheet="typed")) == {"x": [1.5, 2], "y": [1234.5, 0.125]}
     assert len(read(book, sheet=1)) == 20
+
+
+@pytest.mark.parametrize(
+    ("column", "beside", "meant"),
+    [
+        ([1.125, "1,5", "1.5", 2.25], "x", [1.125, 1.5, 1.5, 2.25]),
+        ([1.125, "1,5", "2,125", 2.25], "0.5", [1.125, 1.5, 2.125, 2.25]),
+        ([1.125, "<0,5", 3, 2.375], "x", [1.125, 0.25, 3, 2.375]),
+        ([1.125, "950.5", "2,125", 2.25], "0,5", [1.125, 950.5, 2125, 2.25]),
+        ([1.125, "1,125", 3, 2.25], "0,5", [1.125, 1.125, 3, 2.25]),
+        ([1.125, 2.375, 3, -4.625], "0,5", [1.125, 2.375, 3, -4.625]),
+        ([*[1.125] * 300, "0,5"], "x", [*[1.125] * 300, 0.5]),
+    ],
+)
+def test_true_numbers_keep_their_values_beside_text_with_any_mark(read, column, beside, meant):
+    rows = [["crp", "other"], *([cell, beside] for cell in column)]
+    assert read(workbook(rows))["crp"].tolist() == meant
+
+
+@pytest.mark.parametrize(("third", "beside"), [(3.5, "x y"), (3.5, "0,5 0.5"), ("3.5", "0,5 0,7")])
+def test_typed_text_that_no_other_text_settles_is_refused(read, third, beside):
+    column = [2.25, "1,125", third, 0.75]
+    book = workbook([["crp", "other"], *zip(column, beside.split() * 2, strict=True)])
+    with pytest.raises(InputError, match=r"'1,125'.*--decimal"):
+        infer_schema(read(book))
+    assert read(book, decimal=",")["crp"].tolist() == [2.25, 1.125, 3.5, 0.75]
+    assert read(book, decimal=".")["crp"].tolist() == [2.25, 1125, 3.5, 0.75]

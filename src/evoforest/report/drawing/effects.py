@@ -12,6 +12,7 @@ from evoforest.estimators.base import BaseClassifier
 from evoforest.report.drawing.figures import COLOURS, GREY, axes_or_new, literal
 from evoforest.report.naming import class_titles, number, with_unit
 from evoforest.report.parts.columns import patients_per_code, read_column
+from evoforest.report.parts.outcomes import ByOutcome
 from evoforest.report.privacy import safe_cuts
 from evoforest.runtime.parallel import single_threaded_blas
 from evoforest.studies.validation.assessment import Assessment
@@ -69,7 +70,8 @@ def typical_rows(scorer: Scorer, study: Study) -> Ints:
 
 def measure_effect(scorer: Scorer, study: Study, background: Ints, index: int) -> Effect | None:
     """None if fewer than two bands hold five patients."""
-    data, (values, levels) = study.dataset, read_column(study, index)
+    data, column = study.dataset, read_column(study, index)
+    values, levels = column
     rows = np.flatnonzero(~np.isnan(values))
     if len(rows) < 2 * SMALLEST_GROUP:
         return None
@@ -84,7 +86,9 @@ def measure_effect(scorer: Scorer, study: Study, background: Ints, index: int) -
     with single_threaded_blas():
         predicted = scorer.rearranged(np.tile(background, len(kept)), {index: donors})
     observed = np.full(len(kept), np.nan)
-    for at, own in enumerate(members if study.positive is not None else ()):
+    by = ByOutcome.of(study)
+    is_hidden = study.positive is None or by.hides(column) or by.as_columns().hides(column)
+    for at, own in enumerate(() if is_hidden else members):
         if (part := outcomes.take(own)).reach_the_horizon:
             observed[at] = part.observed(np.ones(len(own), dtype=bool))
     means = np.bincount(band, values / np.bincount(band)[band])[kept].astype(np.float64)

@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from evoforest.errors import InputError
 from evoforest.report.drawing.figures import COLOURS, GREY, INK, axes_or_new, literal
 from evoforest.studies.validation.assessment import Assessment
+from evoforest.studies.validation.intervals import Z_95
 
 TOP_FEATURES = 20
 
@@ -28,7 +29,7 @@ def plot_importance(
         label = "Its share of the further loss when\ncorrelated features are shuffled with it"
         ax.barh(places, total - alone, 0.68, alone, color="#9cc7d9", label=label)
         ax.legend(loc="lower right")
-    margin = 1.96 * table["standard_error"].to_numpy()
+    margin = Z_95 * table["standard_error"].to_numpy()
     ax.hlines(places, total - margin, total + margin, color=INK, linewidth=0.8)
     ax.axvline(0, color=GREY, linewidth=0.7)
     ax.set_yticks(places, [literal(name, 36) for name in table.index])

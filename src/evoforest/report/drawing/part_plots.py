@@ -9,6 +9,7 @@ from evoforest.errors import InputError
 from evoforest.report.drawing.figures import COLOURS, GREY, INK, PALE, axes_or_new, literal
 from evoforest.studies.validation.assessment import Assessment
 from evoforest.studies.validation.verdict import METRIC_NAMES, Interval, Summary
+from evoforest.studies.validation.verdict.formatting import fewest
 from evoforest.studies.validation.verdict.tables import PARTS, described_parts
 
 MOST_PARTS = 40
@@ -26,7 +27,7 @@ _CLOSE_RATIOS = (0.6, 0.8, 1, 1.25, 1.6)
 def drawn_parts(summary: Summary, role: str) -> list[dict[str, Any]]:
     """The largest parts, in their own order."""
     parts = described_parts(summary, role)
-    largest = np.argsort([-part["rows"] for part in parts], kind="stable")[:MOST_PARTS]
+    largest = np.argsort([-fewest(part["rows"]) for part in parts], kind="stable")[:MOST_PARTS]
     return [parts[at] for at in np.sort(largest)]
 
 
@@ -46,7 +47,7 @@ def plot_parts(
     names = [literal(part["name"], 26) for part in parts] + ["Pooled" if across else "All"]
     values, lows, highs = _limits([p["estimate"][score] for p in (*parts, summary)])
     places = np.append(np.arange(len(parts)), len(parts) + 0.4)
-    sizes = np.array([part["rows"] for part in parts])
+    sizes = np.array([fewest(part["rows"]) for part in parts])
     ax.hlines(places, lows, highs, color=[COLOURS[0]] * len(parts) + [INK], linewidth=1.2)
     ax.scatter(values[:-1], places[:-1], 10 + 35 * sizes / sizes.max(), COLOURS[0], marker="s")
     ax.plot(values[-1], places[-1], "D", color=INK, markersize=6)

@@ -13,7 +13,7 @@ from evoforest.report.drawing.calibration import calibration_curve, calibration_
 from evoforest.report.drawing.figures import COLOURS, GREY, INK, PALE, axes_or_new, literal
 from evoforest.report.naming import class_titles
 from evoforest.report.parts import thresholds
-from evoforest.report.privacy import shown_count
+from evoforest.report.parts.outcomes import ByOutcome
 from evoforest.studies.validation.assessment import Assessment
 from evoforest.studies.validation.metrics import class_areas
 from evoforest.wording import SMALLEST_GROUP
@@ -30,14 +30,24 @@ _GUIDE: dict[str, Any] = {"color": PALE, "linewidth": 1.2, "zorder": 0}
 _SHADES = LinearSegmentedColormap.from_list("shades", ["#f7fafb", COLOURS[0]])
 
 
+def shows_counts(assessment: Assessment) -> bool:
+    """Whether the confusion matrix can be in rows. Its totals would undo the hiding of a cell."""
+    groups = curves.confusion(assessment)[1]
+    is_exact = all(count.is_exact for count in ByOutcome.of(assessment.study).counts)
+    return is_exact and not ((groups > 0) & (groups < SMALLEST_GROUP)).any()
+
+
+def _percent(share: float) -> str:
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
 def plot_confusion(assessment: Assessment, ax: Axes | None = None) -> Axes:
     """Rows by actual and predicted class, shaded by their share of the actual class."""
     ax = axes_or_new(ax)
-    counts, groups = curves.confusion(assessment)
+    counts, in_counts = curves.confusion(assessment)[0], shows_counts(assessment)
     outcomes, titles = assessment.outcomes, class_titles(assessment.study)
     kept = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:MOST_CONFUSED_CLASSES])
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    shares[(groups > 0) & (groups < SMALLEST_GROUP)] = 0.1
     size = float(np.clip(60 / len(kept), 7.5, 14))
     for y, actual in enumerate(kept):
         if 0 < curves.count_known(outcomes, outcomes.labels == actual) < SMALLEST_GROUP:
@@ -46,7 +56,9 @@ def plot_confusion(assessment: Assessment, ax: Axes | None = None) -> Axes:
             continue
         for x, called in enumerate(kept):
             if counts[actual, called] or len(kept) <= 4:
-                text = shown_count(counts[actual, called], groups[actual, called])
+                text = (
+                    f"{counts[actual, called]:,}" if in_counts else _percent(shares[actual, called])
+                )
                 colour = "white" if shares[actual, called] > 0.55 else INK
                 ax.text(x + 0.5, y + 0.5, text, ha="center", va="center", size=size, c=colour)
     shown = shares[np.ix_(kept, kept)]

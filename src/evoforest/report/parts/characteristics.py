@@ -5,18 +5,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evoforest.arrays import Bools, Floats
-from evoforest.report.naming import class_titles, number, with_unit
+from evoforest.report.naming import number, with_unit
 from evoforest.report.parts.columns import OTHER, Column, main_features, read_column
-from evoforest.report.privacy import FEW, shown_count
+from evoforest.report.parts.outcomes import ByOutcome
+from evoforest.report.privacy import shown_count
 from evoforest.studies.validation.assessment import Assessment
-from evoforest.tables.design.follow_up import COMPETING, censored_early
+from evoforest.studies.validation.counts import added
 from evoforest.tables.design.labels import choose_event
 from evoforest.tables.design.study import Study
 from evoforest.wording import SMALLEST_GROUP
 
 _MOST_FEATURES = 50
 _FEATURES_OF_A_WIDE_TABLE = 20
-_MOST_OUTCOMES = 5
 _FEWEST_FOR_QUARTILES = 4 * SMALLEST_GROUP
 
 
@@ -32,8 +32,7 @@ class Line(NamedTuple):
 
 
 def characteristics(study: Study, assessment: Assessment | None) -> dict[str, Any]:
-    features, classes = study.schema.features, rows_by_outcome(study)
-    table = _Table(study, classes)
+    features, table = study.schema.features, _Table(study)
     chosen = list(range(len(features)))
     if len(chosen) > _MOST_FEATURES:
         chosen = main_features(study, assessment)[:_FEATURES_OF_A_WIDE_TABLE]
@@ -41,12 +40,13 @@ def characteristics(study: Study, assessment: Assessment | None) -> dict[str, An
         chosen.sort(key=lambda at: features[at].position)
     lines = []
     for at in chosen:
-        feature = features[at]
-        first, *rest = table.lines(with_unit(feature), read_column(study, at))
+        feature, column = features[at], read_column(study, at)
+        first, *rest = table.lines(with_unit(feature), column)
         means = ""
         values = study.dataset.matrix[:, study.schema.starts[at]]
         is_cohort = assessment is not None and not assessment.n_folds
-        if is_cohort and not feature.levels and feature.spread and table.is_many(~np.isnan(values)):
+        has_mean = not feature.levels and feature.spread and table.is_many(~np.isnan(values))
+        if is_cohort and has_mean and not table.by_outcome.hides(column):
             means = f"{number(float(np.nanmean(values)))} / {number(feature.mean)}"
         lines += [first._replace(description=feature.description, means=means), *rest]
     if (follow_up := study.dataset.follow_up) is not None:
@@ -60,19 +60,6 @@ def characteristics(study: Study, assessment: Assessment | None) -> dict[str, An
     }
 
 
-def rows_by_outcome(study: Study) -> dict[str, Bools]:
-    """Each class's rows. With follow-up, rows that left early stand apart."""
-    data = study.dataset
-    outcomes = {title: data.labels == label for label, title in enumerate(class_titles(study))}
-    if (follow_up := data.follow_up) is not None:
-        competed = (follow_up["status"] == COMPETING) & (follow_up["time"] <= follow_up["horizon"])
-        censored = censored_early(follow_up)
-        outcomes["no event"] &= ~(competed | censored)
-        early = {"competing event": competed, "censored earlier": censored}
-        outcomes |= {title: rows for title, rows in early.items() if rows.any()}
-    return outcomes
-
-
 def _telling_level(column: Column) -> int:
     """Of two levels, the one that a paper would count: yes and not no, or else the rarer."""
     counts = np.bincount(column.values[~np.isnan(column.values)].astype(np.int64), minlength=2)
@@ -80,32 +67,35 @@ def _telling_level(column: Column) -> int:
 
 
 class _Table:
-    def __init__(self, study: Study, classes: dict[str, Bools]) -> None:
+    def __init__(self, study: Study) -> None:
         self._groups = study.dataset.groups
-        shown = {title: rows for title, rows in classes.items() if self.is_many(rows)}
+        self.by_outcome = by = ByOutcome.of(study).as_columns()
         self.outcomes = {"All rows": np.ones(study.dataset.n_rows, dtype=bool)}
-        if 2 <= len(shown) <= _MOST_OUTCOMES:
-            # A class too small to show stays out of the total too, or it could be worked out.
-            title = "All rows" if len(shown) == len(classes) else "These together"
-            self.outcomes = {title: np.any(list(shown.values()), axis=0)} | shown
+        self.outcomes |= {title: by.codes == at for at, title in enumerate(by.titles)}
         self._outcomes = list(self.outcomes.values())
 
     def lines(self, title: str, column: Column) -> list[Line]:
         values, levels = column
         present = ~np.isnan(values)
+        counts = self.by_outcome.against(column)[:-1] if levels else []
+        shown = [self.is_many(present & rows) for rows in self._outcomes]
+
+        def shares(level: int) -> list[tuple[str, str]]:
+            others = counts[:level] + counts[level + 1 :]
+            return [
+                (str(own), own.share(added(row[at] for row in others))) if shown[at] else ("", "")
+                for at, own in enumerate(counts[level])
+            ]
 
         rest: list[Line] = []
         if not levels:
             first = Line(title, [self._middle(values, present & rows) for rows in self._outcomes])
         elif len(levels) == 2 and levels[1] != OTHER:
             at = _telling_level(column)
-            first = Line(f"{title} = {levels[at]}", self._shares(values == at, present))
+            first = Line(f"{title} = {levels[at]}", shares(at))
         else:
             first = Line(title, [("", "")] * len(self._outcomes))
-            rest = [
-                Line(level, self._shares(values == at, present), is_level=True)
-                for at, level in enumerate(levels)
-            ]
+            rest = [Line(level, shares(at), is_level=True) for at, level in enumerate(levels)]
         return [first._replace(missing="" if present.all() else self.count(~present)), *rest]
 
     def count(self, rows: Bools) -> str:
@@ -116,22 +106,6 @@ class _Table:
 
     def _patients(self, rows: Bools) -> int:
         return int(np.count_nonzero(np.bincount(self._groups[rows])))
-
-    def _shares(self, rows: Bools, among: Bools) -> list[tuple[str, str]]:
-        total, *parts = (self._share(rows & each, among & each) for each in self._outcomes)
-        # A total would give a hidden count away.
-        if total[1] and not all(share for _, share in parts):
-            total = "", ""
-        return [total, *parts]
-
-    def _share(self, rows: Bools, among: Bools) -> tuple[str, str]:
-        if not self.is_many(among):
-            return "", ""
-        if self.count(rows) == FEW:
-            return FEW, ""
-        if self.count(among & ~rows) == FEW:
-            return f"all but {FEW}", ""
-        return self.count(rows), f"{rows.sum() / among.sum():.0%}"
 
     def _middle(self, values: Floats, rows: Bools) -> tuple[str, str]:
         """Among a few patients, a quartile would be one patient's own value."""

@@ -13,13 +13,14 @@ from evoforest.models.fitted import FittedModel
 from evoforest.report.drawing import curves, effects, insight_plots, part_plots, performance_plots
 from evoforest.report.drawing.figures import inline_figure
 from evoforest.report.naming import class_titles
-from evoforest.report.parts.characteristics import rows_by_outcome
 from evoforest.report.parts.columns import main_features
+from evoforest.report.parts.outcomes import ByOutcome
 from evoforest.report.parts.thresholds import threshold_table
 from evoforest.report.privacy import shown_count
 from evoforest.studies.updating import wording as update_wording
 from evoforest.studies.validation import verdict
 from evoforest.studies.validation.assessment import Assessment
+from evoforest.studies.validation.counts import Count, count_patients
 from evoforest.studies.validation.verdict.formatting import has_rates
 from evoforest.studies.validation.verdict.sentences import has_many_blanks
 from evoforest.studies.validation.verdict.tables import (
@@ -38,14 +39,17 @@ def data_section(prepared: Study, fitted: FittedModel | None) -> dict[str, Any]:
     gaps = np.isnan(data.matrix[:, data.column_of.searchsorted(np.arange(len(features)))])
     n_missing = gaps.sum(axis=0)
     gappiest = [at for at in np.argsort(-n_missing, kind="stable")[:4] if n_missing[at]]
-    outcomes = rows_by_outcome(prepared)
+    by = ByOutcome.of(prepared)
+    patients = count_patients(by.codes, by.groups, len(by.titles))
+    outcomes = zip(by.titles, by.counts, patients, strict=True)
     return {
         "n_rows": data.n_rows,
         "n_groups": data.n_groups,
         "weighted": bool((data.weights != 1).any()),
         "classes": [
-            {"name": name, "rows": int(rows.sum()), "groups": len(np.unique(data.groups[rows]))}
-            for name, rows in outcomes.items()
+            {"name": name, "rows": rows, "groups": groups, "share": _share(rows, data.n_rows)}
+            for at, (name, rows, groups) in enumerate(outcomes)
+            if rows.high or at < data.n_classes
         ],
         "event": None if prepared.positive is None else class_titles(prepared)[prepared.positive],
         "horizon": prepared.horizon and prepared.horizon["horizon"],
@@ -61,6 +65,12 @@ def data_section(prepared: Study, fitted: FittedModel | None) -> dict[str, Any]:
         "n_gappy": np.count_nonzero(n_missing),
         "ignored": [c for c in (fitted or prepared).schema.ignored if c.role != "not chosen"],
     }
+
+
+def _share(count: Count, total: int) -> str:
+    if count.is_exact:
+        return f"{count.low / total:.1%}"
+    return count.share(Count(total - count.high, total - count.low))
 
 
 def performance_section(assessment: Assessment) -> dict[str, Any]:
@@ -83,6 +93,7 @@ def performance_section(assessment: Assessment) -> dict[str, Any]:
         "design": verdict.design(summary),
         "verdict": verdict.verdict(summary),
         "confusion": figure(performance_plots.plot_confusion, confusion_size),
+        "confusion_counts": performance_plots.shows_counts(assessment),
         "wide_confusion": n_classes > 6,
         "classes_left_off": len(assessment.classes) - n_classes,
         "calibration": figure(performance_plots.plot_calibration),

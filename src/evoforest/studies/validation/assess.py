@@ -23,10 +23,11 @@ from evoforest.studies.validation.scorer import Scorer
 from evoforest.studies.validation.stability import risk_movement
 from evoforest.tables.columns.roles import infer_schema
 from evoforest.tables.columns.shift import check_shift
-from evoforest.tables.design.follow_up import check_follow_up_shift, check_horizon, is_follow_up
+from evoforest.tables.design.follow_up import check_horizon, is_follow_up
 from evoforest.tables.design.labels import choose_event
 from evoforest.tables.design.splits import Splits, make_splits
 from evoforest.tables.design.study import Study, in_memory, prepare, prepare_cohort
+from evoforest.tables.design.time_units import check_follow_up_shift
 
 _COHORT_FOLDS = 5
 _FEWEST_TO_REFIT = 10
@@ -208,17 +209,19 @@ def evaluate_study(
     """`evaluate` for a cohort that is already prepared."""
     data, seed = study.dataset, _seed(fitted, None)
     n_jobs, every_row = n_jobs or getattr(fitted, "n_jobs", None), np.arange(data.n_rows)
-    warnings = []
+    warnings, trained = [], None
     if isinstance(fitted, BaseClassifier):
         warnings = check_shift(study.schema, study.table, allow=allow_shift)
-        if (trained := fitted.model_.details.get("follow_up")) and data.follow_up is not None:
-            warnings += check_follow_up_shift(trained, data.follow_up, allow=allow_shift)
+        trained = fitted.model_.details.get("follow_up")
     sizes = sorted(len(np.unique(data.groups[data.labels == c])) for c in range(data.n_classes))
     large_enough = sizes[-2] >= _FEWEST_TO_REFIT and bool(study.schema.features)
     by_patient, shuffled = replace(study, sites=None), []
     with single_threaded_blas():
         scorer = Scorer.of(fitted, study, n_jobs)
         predicted = {"estimate": scorer.predicted(every_row)}
+        if trained and data.follow_up is not None:
+            risk = float(predicted["estimate"].probabilities[:, 1].mean())
+            warnings += check_follow_up_shift(trained, data.follow_up, risk, allow=allow_shift)
         if large_enough and importance:
             # Each half is measured with the features that the other half finds promising.
             halves = make_splits(by_patient, 2, 1, seed).splits

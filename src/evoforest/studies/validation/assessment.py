@@ -14,13 +14,19 @@ from evoforest.arrays import Array, Floats, Ints
 from evoforest.runtime.parallel import single_threaded_blas
 from evoforest.studies.row_results import prediction_columns
 from evoforest.studies.validation import verdict
+from evoforest.studies.validation.counts import (
+    Count,
+    added,
+    count_patients,
+    count_rows,
+    outcome_codes,
+)
 from evoforest.studies.validation.held_out import Outcomes, Predicted
 from evoforest.studies.validation.intervals import UNDETERMINED
 from evoforest.studies.validation.metrics import Scores, measure, stands_for_other_sites
 from evoforest.studies.validation.parts import new_site_ranges, part_scores, site_alone
 from evoforest.studies.validation.sample_size import sample_size
 from evoforest.studies.validation.verdict import Interval, Summary
-from evoforest.tables.design.follow_up import COMPETING, censored_early
 from evoforest.tables.design.partitions import Partition
 from evoforest.tables.design.study import Study
 from evoforest.wording import SMALLEST_GROUP, public_text
@@ -173,7 +179,9 @@ class Assessment:
                 role: _differences(own, other) for role, other in scores.items() if other is not own
             },
             "per_class": per_class,
-            "majority_rate": float(weight_of_class.max() / weight_of_class.sum()),
+            "majority_rate": float(weight_of_class.max() / weight_of_class.sum())
+            if isinstance(per_class[names[weight_of_class.argmax()]]["rows"], int)
+            else None,
             "counts": {
                 "rows": len(self.first),
                 "groups": outcomes.count_groups(),
@@ -238,16 +246,22 @@ class Assessment:
             "subgroups": [part for by in study.subgroups for part in scores(by, "subgroups")],
         }
 
+    @cached_property
+    def _counts(self) -> tuple[list[Count], list[Count]]:
+        """The rows, then the patients, of each class; with follow-up, then of those who left."""
+        outcomes = self.outcomes.take(self.first)
+        codes = outcome_codes(outcomes.labels, outcomes.follow_up)
+        size = outcomes.n_classes if outcomes.follow_up is None else 4
+        return count_rows(codes, outcomes.groups, size), count_patients(
+            codes, outcomes.groups, size
+        )
+
     def _follow_up(self) -> dict[str, Any] | None:
         if self.outcomes.follow_up is None:
             return None
-        outcome = self.outcomes.follow_up[self.first]
-        competed = (outcome["status"] == COMPETING) & (outcome["time"] <= outcome["horizon"])
-        return {
-            "horizon": float(outcome["horizon"][0]),
-            "censored": _shown(int(censored_early(outcome).sum())),
-            "competing": _shown(int(competed.sum())),
-        }
+        *_, competing, censored = self._counts[0]
+        horizon = float(self.outcomes.follow_up["horizon"][0])
+        return {"horizon": horizon, "censored": censored.stored, "competing": competing.stored}
 
     def _per_class(self, own: Scores) -> list[dict[str, Any]]:
         """Counts and rates. Of two classes, either's rates would also describe the other."""
@@ -256,10 +270,11 @@ class Assessment:
             (outcomes.labels == c) & (outcomes.weights > 0) for c in range(outcomes.n_classes)
         ]
         sizes = [_shown(outcomes.count_groups(rows)) for rows in members]
+        n_rows, n_groups = map(list, self._counts)
+        if outcomes.follow_up is not None:
+            n_rows[0], n_groups[0] = (added([each[0], each[2]]) for each in self._counts)
         described = []
-        for label, (rows, size, rates) in enumerate(
-            zip(members, sizes, own.per_class, strict=True)
-        ):
+        for label, (size, rates) in enumerate(zip(sizes, own.per_class, strict=True)):
             is_small = size is None or (outcomes.n_classes == 2 and None in sizes)
             called = self.decisions == label
             hidden = dict.fromkeys(rates, is_small)
@@ -271,7 +286,7 @@ class Assessment:
                 else rate.estimate(cross_validated=self.n_folds > 0)
                 for name, rate in rates.items()
             }
-            counts = {"rows": size and int(rows[self.first].sum()), "groups": size}
+            counts = {"rows": n_rows[label].stored, "groups": n_groups[label].stored}
             described.append(counts | {name: e.to_dict() for name, e in estimates.items()})
         return described
 

@@ -8,8 +8,9 @@ import numpy as np
 from scipy.special import chdtri, ndtr
 
 from evoforest.arrays import Floats, Ints
+from evoforest.studies.validation.counts import count_rows
 from evoforest.studies.validation.held_out import Outcomes, Predicted
-from evoforest.studies.validation.intervals import UNDETERMINED, Estimate
+from evoforest.studies.validation.intervals import UNDETERMINED, Z_95, Estimate
 from evoforest.studies.validation.metrics import SCORES, measure
 from evoforest.tables.design.folds import assign_folds
 from evoforest.tables.design.partitions import Partition
@@ -31,13 +32,19 @@ def part_scores(
     cross_validated: bool,
 ) -> list[dict[str, Any]]:
     """`{"name", "rows", "estimate"}` per part. `first` holds each row's first prediction."""
-    parts = []
+    parts, n_parts = [], len(partition.names)
+    codes, groups = partition.codes[first], outcomes.groups[first]
+    patients = np.bincount(np.unique(groups * n_parts + codes) % n_parts, minlength=n_parts)
+    # Parts that are too small to be named count as one more.
+    counts = count_rows(
+        np.where(patients[codes] < SMALLEST_GROUP, n_parts, codes), groups, n_parts + 1
+    )
     for code, name in enumerate(partition.names):
         rows = partition.codes == code
         part = outcomes.take(rows)
         if part.sites is not None and np.ptp(part.sites) == 0:
             part = replace(part, sites=None)
-        described = part.count_groups() >= SMALLEST_GROUP
+        described = patients[code] >= SMALLEST_GROUP
         estimates = dict.fromkeys(SCORES, UNDETERMINED)
         if described and part.reach_the_horizon:
             estimates = measure(part, predicted.take(rows), seed).estimates(
@@ -54,7 +61,7 @@ def part_scores(
         parts.append(
             {
                 "name": name if described else f"{partition.title}: a rare value",
-                "rows": int(rows[first].sum()) if described else None,
+                "rows": counts[code].stored if described else None,
                 "estimate": {score: estimate.to_dict() for score, estimate in estimates.items()},
             }
         )
@@ -85,7 +92,8 @@ def new_site_ranges(
         if len(known) >= 2 + (score not in _BOUNDED):
             values, lows, highs = forth(np.array(known).T)
             with np.errstate(over="ignore"):
-                found = Estimate(*back(_prediction_interval(values, ((highs - lows) / 3.92) ** 2)))
+                variances = ((highs - lows) / (2 * Z_95)) ** 2
+                found = Estimate(*back(_prediction_interval(values, variances)))
         ranges[score] = found.to_dict()
     return ranges
 

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import entr, expit, logit, ndtri
 
 from evoforest.arrays import Floats
+from evoforest.studies.validation.counts import Count, count_patients, outcome_codes
 from evoforest.studies.validation.held_out import Outcomes
 from evoforest.studies.validation.intervals import Z_95
 from evoforest.tables.design.follow_up import censored_early
@@ -33,7 +34,15 @@ def sample_size(
         return None
     data, share = study.dataset, float(np.average(outcomes.labels, weights=outcomes.weights))
     share = share if outcomes.positive else 1 - share
-    known = data.groups if data.follow_up is None else data.groups[~censored_early(data.follow_up)]
+    patients = Count(data.n_groups, data.n_groups)
+    codes = outcome_codes(data.labels, data.follow_up)
+    *known, left = count_patients(codes, data.groups, 4)
+    if known[0].is_few or known[1].is_few:
+        return None  # The criteria would give the share of events away.
+    if data.follow_up is not None:
+        early = censored_early(data.follow_up)
+        n_all = len(np.unique(data.groups[~early])) + len(np.unique(data.groups[early]))
+        patients = Count(n_all - left.high, n_all - left.low)
     # One of a nominal column's levels is the base, and needs no parameter.
     parameters = sum(max(len(f.levels) + f.pooled - 1, 1) for f in study.schema.features) or 1
     area = float(np.clip(auc["value"], *_AUC_RANGE))
@@ -41,7 +50,7 @@ def sample_size(
         needed = to_develop(parameters, share, cox_snell(share, area) if auc["low"] > 0.5 else None)
     else:
         needed = to_validate(share, area)
-    return {"patients": len(np.unique(known)), "parameters": parameters, "needed": needed}
+    return {"patients": patients.stored, "parameters": parameters, "needed": needed}
 
 
 def to_develop(parameters: int, share: float, r_squared: float | None) -> dict[str, int]:

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -131,16 +130,3 @@ def parse_number(text: str, decimal: str = ".") -> float | None:
 def looks_numeric(text: str) -> bool:
     """Whether a text is a number under either decimal mark."""
     return parse_number(text, ".") is not None or parse_number(text, ",") is not None
-
-
-def decimal_marks(texts: Iterable[str]) -> set[str]:
-    """The decimal marks that these texts prove. 1,5 and 0.125 prove one; 1,500 proves none."""
-    marks = set()
-    for text in texts:
-        if "," in text or text.count(".") > ("." in marks):
-            point, comma = parse_number(text, "."), parse_number(text, ",")
-            if point is None and comma is not None:
-                marks.add(",")
-            elif point is not None and (comma is None or comma == point):
-                marks.add(".")
-    return marks

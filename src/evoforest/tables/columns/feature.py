@@ -14,6 +14,7 @@ import pandas as pd
 from evoforest.arrays import Floats, Ints
 from evoforest.errors import InputError
 from evoforest.tables.columns.cells import MISSING_LEVELS, distinct_texts, folded, is_gap, level_key
+from evoforest.tables.columns.code_pages import refuse_garbled
 from evoforest.tables.columns.frames import listed
 from evoforest.tables.columns.quantities import SIGNS, read_quantity
 
@@ -78,6 +79,8 @@ class Feature(NamedTuple):
             return code
         if is_gap(text) if self.format > 1 else text.lower() in MISSING_LEVELS:
             return MISSING
+        if self.format > 1:
+            refuse_garbled(self.name, [text], self.levels)
         return lookup.by_shortest.get(shortest_spelling(text), UNSEEN)
 
     def _code_of_number(self, text: str) -> int:

@@ -135,9 +135,17 @@ def _values(
     )
     own = [mark for mark in ".," if proves(numbers, mark)]
     proven, doubtful = own[0] if len(own) == 1 else None, None
+    largest = np.fmax.reduce(
+        np.abs(np.delete(values, in_doubt)), initial=trained.high if trained else 0
+    )
     for at in in_doubt:
         cell = cells[at]
         mark = proven or _likely_mark(cell, notation, trained, trained_mark)
+        # Where typists mix marks, 1.5 does not make thousands of the 2,125 beside it.
+        if proven and abs((cell.with_comma if proven == "," else cell.with_point) or 0) > max(
+            999, 10 * largest
+        ):
+            mark = None if notation.decimal == MIXED else notation.decimal or mark
         if mark == ",":
             values[at] = cell.with_comma
         elif mark is None:

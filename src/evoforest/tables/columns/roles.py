@@ -11,7 +11,8 @@ import pandas as pd
 from evoforest.arrays import Floats, Ints
 from evoforest.errors import InputError
 from evoforest.tables.columns import identifiers, personal
-from evoforest.tables.columns.cells import DATE, distinct_texts, read_levels
+from evoforest.tables.columns.cells import DATE, cell_text, distinct_texts, read_levels
+from evoforest.tables.columns.code_pages import refuse_garbled
 from evoforest.tables.columns.feature import MAX_LEVELS, Feature, from_fields
 from evoforest.tables.columns.frames import (
     array_names,
@@ -24,6 +25,7 @@ from evoforest.tables.columns.frames import (
     listed,
     numeric_block,
 )
+from evoforest.tables.columns.gap_codes import gap_codes, may_have_gap_codes
 from evoforest.tables.columns.narrowing import narrowed
 from evoforest.tables.columns.notation import Notation, without_attrs
 from evoforest.tables.columns.numbers import (
@@ -49,7 +51,6 @@ _SAMPLED_LEVELS = 200
 _DATE_NUMBERS = ((18e6, 22e6), (1e3, 8e4))
 """Dates as 20240131, and as a spreadsheet's count of days."""
 _NUMBER_WITH_TEXT = re.compile(r"-?\d+([.,]\d+ ?| |/\d+ ?)\D{0,12}")
-_GAP_CODES = (-99999, -9999, -999, -99, 999, 9999, 99999)
 _REASONS = {
     "empty": "empty",
     "constant": "constant",
@@ -67,7 +68,7 @@ def infer_schema(X: Any, target: str | None = None) -> tuple[Schema, list[str]]:
 def draft_schema(X: Any, target: str | None = None) -> tuple[Schema, list[str]]:
     """Roles, units and levels, with notes. `narrowed` completes this once patients are known."""
     notes: list[str] = []
-    decimal = None
+    decimal, marks = None, {}
     if is_numeric_array(X):
         check_shape(*X.shape)
         matrix, names = np.asarray(X, dtype=np.float64), array_names(X.shape[1])
@@ -75,13 +76,15 @@ def draft_schema(X: Any, target: str | None = None) -> tuple[Schema, list[str]]:
     else:
         frame = as_frame(X)
         check_shape(*frame.shape)
-        columns, decimal = _frame_columns(frame, notes)
+        columns, decimal, marks = _frame_columns(frame, notes)
         columns = _as_declared(columns, frame.attrs)
     if not columns:
         raise InputError("The table has no column besides the label.")
     features = tuple([column for column in columns if type(column) is Feature])
     ignored = tuple([column for column in columns if type(column) is Ignored])
-    return Schema(features, ignored, is_frame(X), target, decimal=decimal), notes
+    return Schema(
+        features, ignored, is_frame(X), target, column_marks=marks, decimal=decimal
+    ), notes
 
 
 def described(column: Any, descriptions: Mapping[str, str]) -> Any:
@@ -104,8 +107,10 @@ def _as_declared(columns: list[Column], attrs: Mapping[Any, Any]) -> list[Column
     ]
 
 
-def _frame_columns(frame: pd.DataFrame, notes: list[str]) -> tuple[list[Column], str | None]:
-    """Each column's role, and the table's decimal mark."""
+def _frame_columns(
+    frame: pd.DataFrame, notes: list[str]
+) -> tuple[list[Column], str | None, dict[str, tuple[str, ...]]]:
+    """Each column's role, the table's decimal mark, and each column's codes for missing."""
     names, notation, frame = column_names(frame), Notation.of(frame), without_attrs(frame)
     check_distinct(names)
     columns: list[Column] = []
@@ -145,8 +150,8 @@ def _frame_columns(frame: pd.DataFrame, notes: list[str]) -> tuple[list[Column],
             found_numbers[index] = why
         else:
             found_numbers[index] = _as_written(number, parsed.get(number.position), notation, notes)
-    notes += _gap_code_notes(matrix, extremes, found_numbers)
-    return sorted(columns + found_numbers, key=lambda column: column.position), notation.decimal
+    marks = _gap_marks(matrix, extremes, found_numbers, notes)
+    return sorted(columns + found_numbers, key=lambda c: c.position), notation.decimal, marks
 
 
 def _as_written(
@@ -190,23 +195,20 @@ def _number_columns(
     return columns
 
 
-def _gap_code_notes(matrix: Floats, extremes: Extremes, columns: list[Column]) -> list[str]:
-    """Point out a code such as -999 that stands far from all the other values of its column."""
-    found: dict[float, list[str]] = {}
-    for ends in extremes[:2]:
-        for index in np.flatnonzero(np.isin(ends, _GAP_CODES)):
-            values, code = matrix[:, index], ends[index]
-            others = np.abs(values[values != code])
-            if (
-                isinstance(columns[index], Feature)
-                and np.fmax.reduce(others, initial=0) < abs(code) / 3
-            ):
-                found.setdefault(code, []).append(columns[index].name)
-    return [
-        f"{code:.0f} in {listed(names, 4)} is far from the other values, and is read as a number. "
-        f"If it means missing, use --missing={code:.0f}."
-        for code, names in found.items()
-    ]
+def _gap_marks(
+    matrix: Floats, extremes: Extremes, columns: list[Column], notes: list[str]
+) -> dict[str, tuple[str, ...]]:
+    marks: dict[str, tuple[str, ...]] = {}
+    for at in np.flatnonzero(may_have_gap_codes(extremes.low, extremes.high)).tolist():
+        if isinstance(columns[at], Feature) and (codes := gap_codes(matrix[:, at])):
+            marks[columns[at].name] = tuple(map(cell_text, codes))
+    for texts in dict.fromkeys(marks.values()):
+        names = [name for name, own in marks.items() if own == texts]
+        notes.append(
+            f"In {listed(names, 4)}, {' or '.join(texts)} is far from the other values, and is "
+            "read as missing. If the values are categories, use --nominal."
+        )
+    return marks
 
 
 def _no_measure(
@@ -297,6 +299,7 @@ def _nominal(name: str, position: int, codes: Ints, levels: list[str]) -> Column
     if not common:
         return _without_common_level(name, position, levels, n_present)
     named = tuple(levels[code] for code in sorted(common))
+    refuse_garbled(name, named, named)
     pooled = len(named) < len(levels)
     return Feature(name, position, "nominal", len(codes) - n_present, named, pooled)
 

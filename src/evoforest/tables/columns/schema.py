@@ -54,7 +54,7 @@ class Schema:
     missing_marks: tuple[str, ...] = ()
     """What `--missing` named in training, such as -999. It means missing in new rows too."""
     column_marks: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
-    """What `--missing` named for single columns."""
+    """What `--missing` named for single columns, and codes such as 999 that were found there."""
     decimal: str | None = None
     """The training table's decimal mark, if it had cells that left room for doubt."""
 
@@ -223,6 +223,8 @@ class Schema:
         for feature, start, column in written:
             read.append((column, numbers := read_numbers(column, notation, feature, self.decimal)))
             matrix[:, start] = numbers.values
+            if marks := self.column_marks.get(feature.name):  # As in 999,0 or 999 kg.
+                matrix[:, start] = _unmarked(pd.Series(numbers.values), marks)
         refuse_unread(read)
         return matrix
 

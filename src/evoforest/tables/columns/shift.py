@@ -167,9 +167,7 @@ class ShiftCheck:
         examples = [level for level, _ in self._examples.get(at, Counter()).most_common(3)]
         quoted = f"{listed(examples)}; " if examples else ""
         counts = _with_count(
-            "has values that the model does not know in ",
-            n_unseen,
-            f" of {self._present[at]:,} cells",
+            "has values that the model does not know in ", n_unseen, f" of {self._n_rows:,} rows"
         )
         known = f"it knows {listed(feature.levels, 4)}); they count as "
         known += "rare levels" if feature.pooled else "missing"
@@ -181,7 +179,10 @@ class ShiftCheck:
         n, n_outside, n_far = (int(c[at]) for c in (self._present, self._unfamiliar, self._far))
         span = f"the training range, {feature.low:z.6g} to {feature.high:z.6g}"
         if n >= _ENOUGH and n_outside > n / 4 + n**0.5:
-            return f"has shifted: {n_outside:,} of {n:,} values lie outside {span}"
+            told = f"has shifted: {n_outside:,} of {n:,} values lie outside {span}"
+            # With the number of rows, these counts would give away how many are missing.
+            public = f"has shifted: many of its values lie outside {span}"
+            return Note(told, public if 0 < self._n_rows - n < SMALLEST_GROUP else told)
         if n_far:
             return counting_note("has ", n_far, "value", f" far outside {span}")
         if n < _ENOUGH or feature.spread == 0:

@@ -123,7 +123,10 @@ def as_read(schema: Schema, table: pa.Table, source: Source, options: ReadOption
     if source.descriptions:
         features = tuple(described(feature, source.descriptions) for feature in schema.features)
         schema = replace(schema, features=features)
-    return replace(schema, missing_marks=marks.everywhere, column_marks=dict(marks.by_column))
+    by_column = dict(schema.column_marks)
+    for name, named in marks.by_column.items():
+        by_column[name] = (*named, *by_column.get(name, ()))
+    return replace(schema, missing_marks=marks.everywhere, column_marks=by_column)
 
 
 def as_written(cells: pa.ChunkedArray, name: str) -> pd.Series:

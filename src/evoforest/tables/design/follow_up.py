@@ -23,8 +23,6 @@ _LEAST_SHARE_FOLLOWED = 0.1
 """Below this chance of being followed to the horizon, each patient would stand for over ten."""
 _UNEVEN_GAPS = 0.4
 """By how much the share of rows without a time may differ between events and the rest."""
-_OTHER_UNITS = 5
-"""Days, weeks, months and years differ by more than this factor, except weeks and months."""
 
 
 def follow_up(time: Any, event: Any, horizon: float, *, cause: Any = None) -> Array:
@@ -184,35 +182,15 @@ def check_whole_follow_up(outcome: Array, groups: Ints, matrix: Floats) -> None:
         )
 
 
-def follow_up_profile(outcome: Array) -> dict[str, float]:
-    """Two rounded figures by which a new cohort's follow-up can be seen to be in other units."""
-    long_time, share = np.quantile(outcome["time"], 0.75), labels_by_horizon(outcome).codes.mean()
-    return {"long_time": float(f"{long_time:.2g}"), "event_share": float(f"{share:.2g}")}
-
-
-def check_follow_up_shift(trained: dict[str, Any], outcome: Array, *, allow: bool) -> list[str]:
-    """Refuse, or if allowed name, times in other units and statuses in another coding."""
-    theirs, findings = follow_up_profile(outcome), []
-    # A study may well follow its patients for longer. Only other units also move the events.
-    shorter, longer = sorted([trained, theirs], key=lambda profile: profile["long_time"])
-    if (
-        longer["long_time"] > _OTHER_UNITS * shorter["long_time"]
-        and shorter["event_share"] > 2 * longer["event_share"]
-    ):
-        findings.append(
-            f"The follow-up time seems to be in other units: three quarters of it are below about "
-            f"{theirs['long_time']:g}, against {trained['long_time']:g} in training."
-        )
+def other_coding(trained: dict[str, Any], outcome: Array) -> str | None:
+    """A sentence, if a new cohort's statuses make no sense under training's coding."""
     statuses, coding = set(outcome["status"].tolist()), trained["status"]
-    if coding and coding["censored"] and COMPETING in statuses and {CENSORED, EVENT} - statuses:
-        lacking = "is censored" if EVENT in statuses else "has the event"
-        findings.append(
-            "The status seems to be coded differently: read as in training, some patients have a "
-            f"competing event, but none {lacking}."
-        )
-    if findings and not allow:
-        raise InputError(
-            f"{' '.join(findings)} Write it as in the training table, or use --allow-shift (in "
-            "Python, allow_shift) to go on regardless."
-        )
-    return findings
+    if not (coding and coding["censored"] and COMPETING in statuses):
+        return None
+    if {CENSORED, EVENT} <= statuses:
+        return None
+    lacking = "is censored" if EVENT in statuses else "has the event"
+    return (
+        "The status seems to be coded differently: read as in training, some patients have a "
+        f"competing event, but none {lacking}."
+    )

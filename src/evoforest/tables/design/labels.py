@@ -16,6 +16,7 @@ from evoforest.tables.columns.cells import (
     normal_form,
     parse_number,
 )
+from evoforest.tables.columns.code_pages import refuse_garbled
 from evoforest.tables.columns.frames import listed
 from evoforest.tables.design.events import event_among, yes_among
 from evoforest.tables.limits import MAX_CLASSES
@@ -91,6 +92,7 @@ def _text_labels(values: Array, declared: bool, name: str) -> Labels:
     meant = _spellings({t: n for t, n in counts.items() if t not in gaps}, notes)
     written = _as_written(column)
     labels = sorted(set(meant.values()), key=written.__getitem__)
+    refuse_garbled(name, labels[:MAX_CLASSES], tuple(labels[:MAX_CLASSES]))
     position = {label: code for code, label in enumerate(labels)}
     recode = np.array([position[meant[text]] if text in meant else -1 for text in texts])
     dtype = values.dtype if values.dtype.kind == "U" else object

@@ -19,7 +19,6 @@ from evoforest.tables.dataset import Dataset, KnownPatients
 from evoforest.tables.design.follow_up import (
     check_horizon,
     check_whole_follow_up,
-    follow_up_profile,
     is_follow_up,
     labels_by_horizon,
 )
@@ -44,6 +43,7 @@ from evoforest.tables.design.patients import Patients, find_patients
 from evoforest.tables.design.periods import read_periods
 from evoforest.tables.design.role_columns import ASKED_FOR, Roles, role_columns
 from evoforest.tables.design.statuses import StatusCoding
+from evoforest.tables.design.time_units import follow_up_profile
 from evoforest.tables.design.weights import check_rows, class_factors, row_weights
 from evoforest.tables.limits import check_shape
 from evoforest.wording import counting_note, left_out_lines

@@ -1,9 +1,8 @@
 """Excel and OpenDocument workbooks. Each cell becomes the text that a CSV file would hold."""
 
-import re
 import zipfile
 from datetime import timedelta
-from itertools import chain, filterfalse
+from itertools import chain
 from typing import IO, Any
 
 from python_calamine import (
@@ -16,7 +15,7 @@ from python_calamine import (
 )
 
 from evoforest.errors import InputError
-from evoforest.tables.columns.cells import cell_text, decimal_marks
+from evoforest.tables.columns.cells import cell_text
 from evoforest.tables.columns.frames import listed
 from evoforest.tables.formats.cell_formats import (
     Place,
@@ -26,12 +25,12 @@ from evoforest.tables.formats.cell_formats import (
     xlsx_percentages,
 )
 from evoforest.tables.formats.layout import find_layout
+from evoforest.tables.formats.sheet_numbers import TrueFraction, settle_marks
 from evoforest.tables.formats.source import ReadOptions, Source, text_chunks
 from evoforest.tables.formats.stored_types import duration_text
 from evoforest.tables.limits import MAX_WORKBOOK_BYTES, check_limit, check_shape
 
 _SAMPLE_ROWS = 200
-_LIST_OF_CHOICES = re.compile(r"(?!.*(\d).*\1)[1-9](,[1-9])+")
 
 
 def read_workbook(file: IO[bytes], options: ReadOptions) -> Source:
@@ -49,14 +48,11 @@ def read_workbook(file: IO[bytes], options: ReadOptions) -> Source:
         ) from error
     check_shape(sheet.height, sheet.width)
     grid = sheet.to_python(preserve_errors=True)
-    typed_as_text = (cell for row in grid[:_SAMPLE_ROWS] for cell in row if isinstance(cell, str))
-    marks = decimal_marks(filterfalse(_LIST_OF_CHOICES.fullmatch, typed_as_text))
-    decimal = options.decimal or ("," if marks == {","} else ".")
-    texts = [[_text(cell, decimal) for cell in row] for row in grid]
+    texts = [list(map(_text, row)) for row in grid]
     top, left = sheet.start or (0, 0)
     for row, at in ((row - top, at - left) for row, at in percentages):
         if _is_inside(sheet, row, at) and type(share := grid[row][at]) in (int, float):
-            texts[row][at] = f"{100 * share:.15g}%".replace(".", decimal)  # type: ignore[operator]
+            texts[row][at] = TrueFraction(f"{100 * share:.15g}%")  # type: ignore[operator]
     for (first, at), (last, _) in merged:
         if _is_inside(sheet, first - top, at - left):
             for cells in texts[first - top + 1 : last - top + 1]:
@@ -67,7 +63,9 @@ def read_workbook(file: IO[bytes], options: ReadOptions) -> Source:
     layout.notes[:0] = notes
     rows = [row for row in rows if row[0] > layout.n_above]
     del rows[len(rows) - layout.count_footer(cells for _, cells in reversed(rows)) :]
-    source = layout.source(text_chunks(layout.fitted(rows), layout.names), decimal)
+    body = list(layout.fitted(rows))
+    decimal = settle_marks(body, options.decimal)
+    source = layout.source(text_chunks(body, layout.names), decimal)
     shown = {at - left for row, at in percentages if row >= layout.n_above}
     source.percent_formatted = frozenset(n for at, n in enumerate(source.names) if at in shown)
     return source
@@ -100,10 +98,10 @@ def _open_sheet(
     return sheet, xlsx_percentages(archive, file, sheet.name), sheet.merged_cell_ranges
 
 
-def _text(cell: object, decimal: str) -> str:
-    """True numbers are written with the mark of any numbers that were typed as text."""
+def _text(cell: object) -> str:
     if isinstance(cell, float):
-        return repr(cell or 0).removesuffix(".0").replace(".", decimal)
+        text = repr(cell or 0).removesuffix(".0")
+        return TrueFraction(text) if "." in text else text
     if isinstance(cell, CellError):
         return cell.value
     return duration_text(cell) if isinstance(cell, timedelta) else cell_text(cell)

@@ -61,7 +61,14 @@ def format_risk(risk: float) -> str:
     return f"{100 * risk:.3g}%"
 
 
-def format_count(count: int | None) -> str:
+def fewest(count: int | list[int] | None) -> int:
+    """The least that a stored count can be."""
+    return 1 if count is None else count[0] if isinstance(count, list) else count
+
+
+def format_count(count: int | list[int] | None) -> str:
+    if isinstance(count, list):
+        return f"{count[0]:,} to {count[1]:,}"
     return FEW if count is None or 0 < count < SMALLEST_GROUP else f"{count:,}"
 
 
@@ -85,7 +92,7 @@ def side(interval: Interval | None, of: float) -> int:
 
 def is_rare(rates: dict[str, Any]) -> bool:
     """Whether a class has some patients, but too few to describe."""
-    return rates["groups"] is None or 0 < rates["groups"] < SMALLEST_GROUP
+    return format_count(rates["groups"]) == FEW
 
 
 def has_rates(summary: Summary, label: str) -> bool:

@@ -4,12 +4,13 @@ from evoforest.studies.validation.verdict.calibration import calibration
 from evoforest.studies.validation.verdict.formatting import (
     Interval,
     Summary,
+    fewest,
+    format_count,
     format_interval,
     format_range,
     format_risk,
     format_value,
     has_rates,
-    is_rare,
     joined,
     side,
 )
@@ -57,9 +58,11 @@ def _discrimination(summary: Summary, auc_here: Interval) -> list[str]:
         accuracy = estimate["accuracy"]
         text = (
             f"Accuracy on {rows} is {format_value('accuracy', accuracy['value'])} "
-            f"(95% interval {format_range('accuracy', accuracy)}), against "
-            f"{summary['majority_rate']:.1%} for always naming the commonest class."
+            f"(95% interval {format_range('accuracy', accuracy)})"
         )
+        if (majority := summary["majority_rate"]) is not None:
+            text += f", against {majority:.1%} for always naming the commonest class"
+        text += "."
         if auc["value"] is not None:
             text += f" ROC AUC{within} is {format_interval('roc_auc', auc)}."
     else:
@@ -111,9 +114,9 @@ def _sample_size(summary: Summary) -> list[str]:
     if not (size := summary.get("sample_size")):
         return []
     needed = max(size["needed"].values())
-    finding = "large enough" if size["patients"] >= needed else "too small"
+    finding = "large enough" if fewest(size["patients"]) >= needed else "too small"
     known = " with a known outcome" if summary.get("follow_up") else ""
-    patients = f"{size['patients']:,} patients{known}"
+    patients = f"{format_count(size['patients'])} patients{known}"
     if summary["folds"]:
         return [
             f"By Riley's criteria the sample is {finding}: {patients}, where a regression on "
@@ -139,7 +142,9 @@ def _stability(summary: Summary) -> list[str]:
 def _cautions(summary: Summary) -> list[str]:
     cautions, classes, counts = [], summary["per_class"], summary["counts"]
     absent = [name for name, rates in classes.items() if rates["groups"] == 0]
-    if rare := [n for n, r in classes.items() if is_rare(r) or 0 < r["groups"] < _FEW_GROUPS]:
+    if rare := [
+        n for n, r in classes.items() if r["groups"] != 0 and fewest(r["groups"]) < _FEW_GROUPS
+    ]:
         unit = "groups" if counts["groups"] < counts["rows"] else "rows"
         cautions.append(
             f"Figures for {_listed(rare)} are rough, since they come from fewer than "

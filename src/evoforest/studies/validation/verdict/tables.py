@@ -61,9 +61,9 @@ def _outcome(summary: Summary) -> str:
         unit = "groups" if counts["groups"] < counts["rows"] else "rows"
         text = f"fewer than {SMALLEST_GROUP} {unit} with {event}"
     else:
-        text = f"{counts['events']:,} with {event}"
-        if counts["event_groups"] < counts["events"]:
-            text += f" (in {counts['event_groups']:,} groups)"
+        text = f"{format_count(counts['events'])} with {event}"
+        if counts["event_groups"] != counts["events"]:
+            text += f" (in {format_count(counts['event_groups'])} groups)"
     for key, what in ("competing", "with a competing event"), ("censored", "censored before it"):
         if follow_up and follow_up[key] != 0:
             text += f", {format_count(follow_up[key])} {what}"
@@ -126,9 +126,9 @@ def part_tables(summary: Summary) -> list[list[list[str]]]:
         rows = [[title, "Rows", *(METRIC_NAMES[metric] for metric in metrics)]]
         for part in parts:
             scores = (format_interval(metric, part["estimate"][metric]) for metric in metrics)
-            rows.append([part["name"], f"{part['rows']:,}", *scores])
+            rows.append([part["name"], format_count(part["rows"]), *scores])
         if n_small := len(summary[role]) - len(parts):
-            rows.append([f"{n_small} more", format_count(None), *[""] * len(metrics)])
+            rows.append([f"{n_small} more", "too few", *[""] * len(metrics)])
         if role == "sites" and (across := summary["across_sites"]):
             pooled = (format_interval(metric, summary["estimate"][metric]) for metric in metrics)
             new = (format_range(metric, across["new_site"][metric]) or "n/a" for metric in metrics)
