@@ -55,7 +55,7 @@ def test_odd_cells_are_predicted_and_counted():
     result = predict(odd)
     assert len(result.table) == 40
     assert result.table["flags"][0] == "age out of range; glucose missing; site unseen level"
-    for note in "2 of 40 cells ('Lima'", "2 spreadsheet errors", "2 detection limits":
+    for note in "2 of 40 rows ('Lima'", "2 spreadsheet errors", "2 detection limits":
         assert note in result.err
 
 

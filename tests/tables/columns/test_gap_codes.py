@@ -16,6 +16,8 @@ from evoforest.tables.columns.roles import infer_schema
         ([0, 1], [9, 9, 9]),
         ([1, 2, 3, 4], [9, 9, 9]),
         ([1, 2, 3], [7, 8, 9]),
+        (list(range(100, 120)), [-1, -1, -1]),
+        (list(range(-1, 20)), []),
         ([0, 1, 3, 9], []),
         ([1, 2, 3, 4, 5, 6, 7, 8, 9], []),
         ([88, 97, 98, 99], []),
@@ -34,3 +36,9 @@ def test_only_a_code_that_stands_apart_is_missing(values, codes):
 def test_the_code_is_missing_however_it_is_written():
     X = pd.DataFrame({"weight": [f"{60 + n},5 kg" for n in range(30)] + ["999,0", "999 kg"]})
     assert np.isnan(infer_schema(X)[0].encode(X)[:, 0]).sum() == 2
+
+
+def test_no_gene_among_thousands_ends_on_a_code_by_chance():
+    genes = np.random.default_rng(0).normal(60, 25, size=(70, 3000)).round()
+    assert (genes.min(axis=0) == -9).any()
+    assert not infer_schema(pd.DataFrame(genes))[0].column_marks

@@ -30,20 +30,25 @@ MISSING_NUMBERS = MISSING_LEVELS | {
 _PLAIN = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.ASCII | re.IGNORECASE)
 _GAPS = " '\u2019\u00a0\u202f"
 _WRITTEN_WITH = {
-    ".": re.compile(rf"[+-]?[1-9]\d{{0,2}}([,{_GAPS}]\d{{3}})+(\.\d*)?", re.ASCII),
+    # India groups 250,000 as 2,50,000.
+    ".": re.compile(
+        rf"[+-]?([1-9]\d{{0,2}}([,{_GAPS}]\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}})(\.\d*)?", re.ASCII
+    ),
     ",": re.compile(
         rf"[+-]?(([1-9]\d{{0,2}}([.{_GAPS}]\d{{3}})+|\d+)(,\d*)?|,\d+)([eE][+-]?\d+)?", re.ASCII
     ),
 }
 _TO_PLAIN = {".": str.maketrans("", "", "," + _GAPS), ",": str.maketrans(",", ".", "." + _GAPS)}
 _DECORATION = "%$\u20ac\u00a3 \u00a0\u202f"
+_INVISIBLE = re.compile(r"[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 _ERROR = re.compile(SPREADSHEET_ERROR, re.IGNORECASE)
 _CASE_COUNTS = re.compile(r"(([a-z])[/|]?\2)+|[^fmny]", re.IGNORECASE)
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d{1,2}:\d\d(:\d\d(\.\d+)?)?\s*([ap]m|z|utc|[+-]\d\d:?\d\d)?"
 DATE = re.compile(
     rf"(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{{4}}|\d\d)"
-    rf"|\d\d?[- ]?{_MONTH}[- ,]*\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})([ t]{_TIME})?"
+    rf"|\d\d?[- ]?{_MONTH}[- ,]*\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})([ t:]{_TIME})?"
+    rf"|{_MONTH}[- ](\d{{4}}|\d\d)|(19|20)\d\d-(0[1-9]|1[0-2])"
     rf"|(?!1:\d+$){_TIME}",  # 1:40 is a titre.
     re.IGNORECASE,
 )
@@ -100,7 +105,12 @@ def folded(text: str) -> str:
 
 def normal_form(text: str) -> str:
     """One form for texts that look the same, such as é as one character and as two."""
-    return " ".join(unicodedata.normalize("NFKC", text).split())
+    return " ".join(unicodedata.normalize("NFKC", visible(text)).split())
+
+
+def visible(text: str) -> str:
+    """A text without the marks of width and direction that come along with pasted cells."""
+    return text if text.isascii() else _INVISIBLE.sub("", text)
 
 
 def _level(text: str, declared: bool) -> str:

@@ -32,6 +32,12 @@ _OTHER = re.compile(
 )
 _COUNTER = re.compile(r"unnamed( \d+)?|index|idx|row|no|nr|obs|case|s ?no|")
 _TAGGED = re.compile(r".*\b(id|identifier|no|nr|nbr|num|number|nummer|key|ref|\w{1,4}id)")
+_CODE = re.compile(
+    r"((primary|principal|main|secondary|dx|diag|diagnosis|ms|apr)[\W_]?)*"
+    r"(icd[\W_]?(9|10|11|o)([\W_]?cm)?|drg|snomed([\W_]?ct)?|hcpcs"
+    r"|(icd|cpt|dx|diag|diagnosis|procedure)(?=[\W_]?code))([\W_]?code)?([\W_]?\d\d?)?",
+    re.IGNORECASE,
+)
 _SERIAL = re.compile(rf"(\D+)0\d\d+|((?:{_PEOPLE}|id)[\W_]*)\d+", re.IGNORECASE)
 
 
@@ -56,6 +62,11 @@ def names_person_id(name: str) -> bool:
 def names_given_name(name: str) -> bool:
     """Whether the column holds first names, which say a person's sex but not who they are."""
     return bool(re.search(r"(first|given|fore|middle) ?name|vorname|pr[eé]nom", name_words(name)))
+
+
+def names_code(name: str) -> bool:
+    """Whether the column holds a classification's codes, which have no order: ICD-9, DRG, CPT."""
+    return bool(_CODE.fullmatch(name))
 
 
 def names_record(name: str) -> bool:

@@ -20,9 +20,11 @@ _WHOSE = r"((\w+ )*(home|work|cell|mobile|contact|patient|pt|subject|kin|mother|
 _HEADERS = {
     NAMES: r"(\w+ )*((first|given|middle|last|family|sur|fore|maiden|full|nick|patient|pt) ?names?"
     r"|initials|[fl]name|vorname|nachname|pr[eé]nom|apellidos?|cognome)( \d)?",
-    ADDRESSES: rf"{_WHOSE}(addr|ad+ress?e?|street|zip|post|postal|plz) ?(address|code|line)? ?\d?",
+    ADDRESSES: rf"{_WHOSE}(addr|ad+ress?e?|street|zip|post|postal|plz) ?(address|code|line)? ?\d?"
+    r"|postleitzahl|postn(umme)?r|(code|c[oó]digo) postal|cep|zcta ?5?",
     EMAIL: rf"{_WHOSE}e? ?mail( address)? ?\d?",
     NUMBERS: rf"{_WHOSE}((tele)?(ph|f)one?|tel|mobile|cell|fax|contact|ssn|nhs|chi|bsn|cpr|passport"
+    r"|handy|tel[eé]fono|account|acct"
     r"|medicare|medicaid|social security|(\w+ )?insurance|health( card)?)"
     r" ?(no|nr|num|number|id)? ?\d?",
 }
@@ -56,6 +58,7 @@ _COMMON_NAMES = """
 """
 _NAME_WORDS = frozenset(_COMMON_NAMES.split())
 """With titles. A column of people has many of them, and other text hardly any."""
+_PLACES = frozenset({"hospital", "clinic", "centre", "center", "ward", "disease", "syndrome"})
 _FEW = 5
 _LONG_NUMBER = 1e8
 """Phone and health numbers have nine digits or more."""
@@ -80,7 +83,12 @@ def personal_text(name: str, levels: Sequence[str]) -> str | None:
         return kind
     words = [re.findall(r"[^\W\d]+", text.lower()) for text in levels]
     n_names = sum(len(each) <= 4 and not _NAME_WORDS.isdisjoint(each) for each in words)
-    return NAMES if n_names >= max(_FEW, len(levels) / 5) else None
+    n_full = sum(
+        len(each) > 1 and text.istitle() and _PLACES.isdisjoint(each) and each[0] in _NAME_WORDS
+        for text, each in zip(levels, words, strict=True)
+    )
+    are_many = n_names >= max(_FEW, len(levels) / 5) or n_full >= max(2, len(levels) / 2)
+    return NAMES if are_many else None
 
 
 def may_be_personal_number(name: str, lowest: float) -> bool:

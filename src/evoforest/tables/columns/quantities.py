@@ -3,7 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
-from evoforest.tables.columns.cells import MISSING_NUMBERS, folded, is_error, parse_number
+from evoforest.tables.columns.cells import MISSING_NUMBERS, folded, is_error, parse_number, visible
 
 Kind = Literal["number", "limit", "undetected", "nd", "missing", "error", "word"]
 
@@ -15,6 +15,16 @@ _QUANTITY = re.compile(
     r"(?P<number>[-+\u2212]?[.,]?\d(?:[\d.,'\u2019]|\s(?=\d{3}))*(?:[eE][-+]?\d+)?|[-+]?inf\w*)"
     r"(?P<space>\s*)(?P<after>.*)",
     re.IGNORECASE | re.DOTALL,
+)
+_PLAIN_FORMS = {0x2013: "-", **{wide: chr(wide - 0xFEE0) for wide in range(0xFF01, 0xFF5F)}}
+"""The dash for a minus, and East Asian full-width characters."""
+_OTHERWISE = re.compile(
+    # The first two keep a spreadsheet from changing a cell. 3+ is a grade, but 90+ an age.
+    r"'(?P<quoted>[^']+)|=\"(?P<formula>[^\"]*)\""
+    r"|(?:less than|below|under) (?P<below>\d.*)"
+    r"|(?:(?:greater|more) than|above|over) (?P<above>\d.*)"
+    r"|(?P<over>\d\d+) ?(?:\+|(?:or|and) (?:older|over|more|above))",
+    re.IGNORECASE,
 )
 _FLAG = re.compile(
     r"((^|\s+)(HH?|LL?|(?i:high|low|hi|lo))|\s*[(\[](?i:HH?|LL?|A|high|low)[)\]]"
@@ -51,7 +61,7 @@ class Quantity(NamedTuple):
 
 
 def read_quantity(text: str) -> Quantity:
-    match = _QUANTITY.fullmatch(text)
+    match = _QUANTITY.fullmatch(text := _plainly(text))
     if match is None:
         return Quantity(_kind_of_word(text))
     point, comma = (parse_number(match["number"], mark) for mark in ".,")
@@ -65,6 +75,16 @@ def read_quantity(text: str) -> Quantity:
         point, comma = (_beyond(bound, limit[0] in "<\u2264") for bound in (point, comma))
     kind: Kind = "limit" if limit else "number"
     return Quantity(kind, point, comma, unit or match["before"] or "", flag, joined)
+
+
+def _plainly(text: str) -> str:
+    """The same cell in the spelling that `_QUANTITY` knows."""
+    if not text.isascii():
+        text = visible(text).translate(_PLAIN_FORMS).strip()
+    if match := _OTHERWISE.fullmatch(text):
+        name = match.lastgroup or ""
+        return {"below": "<", "above": ">", "over": ">"}.get(name, "") + match[name]
+    return text
 
 
 def _kind_of_word(text: str) -> Kind:

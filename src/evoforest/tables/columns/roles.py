@@ -13,6 +13,7 @@ from evoforest.errors import InputError
 from evoforest.tables.columns import identifiers, personal
 from evoforest.tables.columns.cells import DATE, cell_text, distinct_texts, read_levels
 from evoforest.tables.columns.code_pages import refuse_garbled
+from evoforest.tables.columns.dates import are_dates
 from evoforest.tables.columns.feature import MAX_LEVELS, Feature, from_fields
 from evoforest.tables.columns.frames import (
     array_names,
@@ -39,6 +40,7 @@ from evoforest.tables.columns.numbers import (
 from evoforest.tables.columns.quantities import SIGNS, read_quantity
 from evoforest.tables.columns.schema import Ignored, Schema
 from evoforest.tables.columns.summaries import Extremes, find_extremes
+from evoforest.tables.columns.unit_columns import refuse_mixed_units
 from evoforest.tables.limits import check_shape
 from evoforest.wording import SMALLEST_GROUP
 
@@ -48,9 +50,7 @@ _FEW_LEVELS = 12
 _MOST_LEVELS_IF_LONG = 100
 _MOST_INDICATOR_CELLS = 12_000_000
 _SAMPLED_LEVELS = 200
-_DATE_NUMBERS = ((18e6, 22e6), (1e3, 8e4))
-"""Dates as 20240131, and as a spreadsheet's count of days."""
-_NUMBER_WITH_TEXT = re.compile(r"-?\d+([.,]\d+ ?| |/\d+ ?)\D{0,12}")
+_NUMBER_WITH_TEXT = re.compile(r"-?\d+([.,]\d+ ?| |/\d+ ?)\D{0,12}|\d+(\+|' ?)\d+\"?|\d+d \d+h")
 _REASONS = {
     "empty": "empty",
     "constant": "constant",
@@ -116,7 +116,9 @@ def _frame_columns(
     columns: list[Column] = []
     numeric, texts = [], {}
     for position, dtype in enumerate(frame.dtypes.tolist()):
-        if dtype.kind in "iuf":
+        if identifiers.names_code(names[position]):
+            columns.append(_declared_column(frame.iloc[:, position], position, notation))
+        elif dtype.kind in "iuf":
             numeric.append(position)
         elif dtype.kind == "c":
             raise InputError(f"Complex data not supported: column {names[position]!r}.")
@@ -137,10 +139,14 @@ def _frame_columns(
     if parsed:
         matrix = np.column_stack([matrix, *(numbers.values for numbers in parsed.values())])
     positions, extremes = [*numeric, *parsed], find_extremes(matrix)
+    number_names = [names[at] for at in positions]
+    for column in columns:
+        if isinstance(column, Feature):
+            refuse_mixed_units(frame.iloc[:, column.position], number_names, matrix)
     alone = not any(isinstance(column, Feature) for column in columns)
     with_unit = {*notation.units, *(names[at] for at, numbers in parsed.items() if numbers.unit)}
     found_numbers = _number_columns(
-        matrix, extremes, [names[at] for at in positions], positions, with_unit, alone=alone
+        matrix, extremes, number_names, positions, with_unit, alone=alone
     )
     ends = zip(extremes.low.tolist(), extremes.high.tolist(), strict=True)
     for index, (number, (low, high)) in enumerate(zip(found_numbers, ends, strict=True)):
@@ -200,7 +206,7 @@ def _gap_marks(
 ) -> dict[str, tuple[str, ...]]:
     marks: dict[str, tuple[str, ...]] = {}
     for at in np.flatnonzero(may_have_gap_codes(extremes.low, extremes.high)).tolist():
-        if isinstance(columns[at], Feature) and (codes := gap_codes(matrix[:, at])):
+        if isinstance(columns[at], Feature) and (codes := gap_codes(matrix[:, at], len(columns))):
             marks[columns[at].name] = tuple(map(cell_text, codes))
     for texts in dict.fromkeys(marks.values()):
         names = [name for name, own in marks.items() if own == texts]
@@ -218,7 +224,7 @@ def _no_measure(
     name, position = feature.name, feature.position
     if name == "0" and index == 0 and identifiers.leading_code(matrix):
         return _identifier(name, position, "a long code in the first column")
-    if identifiers.names_date(name) and any(a <= low <= high <= b for a, b in _DATE_NUMBERS):
+    if are_dates(name, matrix[:, index], low, high):
         return _left_out(name, position, "date")
     may_identify = identifiers.may_name_identifier(name)
     may_be_personal = personal.may_be_personal_number(name, low)
@@ -266,7 +272,16 @@ def _text_column(column: pd.Series, position: int, notation: Notation) -> Column
         return numbers
     if len(levels) >= max(6, 0.8 * n_present):
         return _without_common_level(name, position, levels, n_present)
+    # Of a measure such as 120/80, only the commonest values would count.
+    counts = np.bincount(codes[codes >= 0])
+    if 2 * counts[counts < SMALLEST_GROUP].sum() > n_present and _are_measures(levels):
+        return _without_common_level(name, position, levels, n_present)
     return _nominal(name, position, codes, levels)
+
+
+def _are_measures(levels: list[str]) -> bool:
+    are_like = [bool(_NUMBER_WITH_TEXT.fullmatch(level)) for level in _sample(levels)]
+    return len(levels) >= 6 and bool(np.mean(are_like) > 0.8)
 
 
 def _numbers_in(column: pd.Series, notation: Notation) -> Numbers | None:
@@ -307,7 +322,7 @@ def _nominal(name: str, position: int, codes: Ints, levels: list[str]) -> Column
 def _without_common_level(name: str, position: int, levels: list[str], n_present: int) -> Ignored:
     sample = _sample(levels)
     if len(levels) >= 6:
-        if np.mean([bool(_NUMBER_WITH_TEXT.fullmatch(level)) for level in sample]) > 0.8:
+        if _are_measures(levels):
             reason = "numbers mixed with text; keep only the number to use it"
             return Ignored(name, position, "free text", reason)
         if np.mean([level.count(" ") for level in sample]) >= 2:

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evoforest.tables.columns.cells import MISSING_LEVELS, MISSING_NUMBERS
+from evoforest.tables.columns.identifiers import names_code
 from evoforest.tables.columns.notation import Notation, matches
 from evoforest.tables.columns.numbers import (
     holds_codes,
@@ -39,7 +40,7 @@ _GAPS_OR_LEVELS = MISSING_NUMBERS - MISSING_LEVELS - {"."}
 def typed_frame(table: pa.Table, source: Source, nominal: Collection[str] = ()) -> pd.DataFrame:
     """The cells as numbers, categories or text, with the file's `Notation`."""
     names, blocks = table.column_names, text_blocks(table)
-    categories = source.nominal | set(nominal)
+    categories = source.nominal | {*nominal, *filter(names_code, names)}
     notation = notation_of(source)
     if notation.decimal is None:
         notation = replace(notation, decimal=proven_mark(blocks, semicolons=notation.semicolons))

@@ -1,6 +1,7 @@
 """Features that give the label away."""
 
 import math
+import re
 
 import numpy as np
 
@@ -14,6 +15,10 @@ _MOST_ROWS = 5_000
 _TOLERANCE = 0.05
 """Of the disagreement expected by chance, this share may remain: a recoding has typos too."""
 _CHANCE = 1e-4
+_DEATH = re.compile(
+    r"\b(expired|died|dead|death|deceased|morgue|verstorben|d[eé]c[eè]s|d[eé]c[eé]d[eé]|exitus)\b",
+    re.IGNORECASE,
+)
 _USE_AS_FOLLOW_UP = (
     "looks like the time of follow-up, which is known only with the outcome. Use it with "
     "--follow-up and --horizon (in Python, y=follow_up(time, event, horizon)), or leave it out."
@@ -44,19 +49,39 @@ def find_leaks(schema: Schema, data: Dataset, classes: Array) -> list[str]:
     found = [f"Likely leak: {schema.features[index].name!r} {advice}" for index in times]
     present = ~np.isnan(values)
     recodes = _recodes(values, labels, shares, threshold)
-    for index in np.setdiff1d(np.flatnonzero(recodes | ~present.all(axis=0)), times):
+    deaths = _deaths_of_one_class(schema, matrix, labels, shares)
+    suspects = [*np.flatnonzero(recodes | ~present.all(axis=0)), *deaths]
+    for index in np.setdiff1d(np.array(suspects, dtype=np.int64), times):
         filled = labels[present[:, index]]
         one_class = len(filled) > 0 and (filled == filled[0]).all()
         if one_class and len(filled) * math.log(shares[filled[0]]) < threshold:
             sign = f"is filled in only for class {str(classes[filled[0]])!r}"
         elif recodes[index]:
             sign = "gives the label away almost exactly"
+        elif index in deaths:
+            sign = f"is {deaths[index]!r} only within one class"
         else:
             continue
         found.append(
             f"Likely leak: {schema.features[index].name!r} {sign}. If it is not known before the "
             "outcome is, the estimate is too good: leave it out (--ignore in a command)."
         )
+    return found
+
+
+def _deaths_of_one_class(
+    schema: Schema, matrix: Floats, labels: Ints, shares: Floats
+) -> dict[int, str]:
+    """Levels such as Expired among destinations, which give away some of the labels."""
+    found = {}
+    for index in np.flatnonzero(schema.is_nominal).tolist():
+        feature, start = schema.features[index], schema.starts[index]
+        for level in filter(_DEATH.search, feature.levels):
+            is_base = level not in feature.indicators
+            at = start + (0 if is_base else feature.indicators.index(level))
+            own = labels[matrix[:, at] == (not is_base)]
+            if len(own) and (own == own[0]).all() and shares[own[0]] ** len(own) < 0.01:
+                found[index] = level
     return found
 
 
