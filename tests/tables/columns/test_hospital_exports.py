@@ -54,6 +54,12 @@ def test_sas_times_and_months_are_dates(form):
     assert column("seen", DAYS.strftime(form)).role == "date"
 
 
+def test_a_spreadsheets_day_numbers_are_dates_under_a_name_that_says_when():
+    days = RANDOM.integers(44_000, 45_000, N)
+    assert column("admitted", days).role == column("Geburtsdatum", days - 20_000).role == "date"
+    assert column("income", days).kind == "number"
+
+
 def test_large_counts_are_no_dates():
     assert column("reads", RANDOM.integers(19_000_000, 21_000_000, N)).kind == "number"
 

@@ -1,13 +1,20 @@
 """Dates that are written as whole numbers, such as 20240131."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from evoforest.arrays import Floats
-from evoforest.tables.columns.identifiers import names_date
+from evoforest.tables.columns.identifiers import name_words, names_date
 
 _NAMED_RANGES = ((18e6, 22e6), (1e3, 8e4))
 """Dates as 20240131, and as a spreadsheet's count of days."""
+_SAYS_WHEN = re.compile(
+    r"\b(admitted|discharged|born|diagnosed|enrolled|dt|fecha)\b|(date|datum)\b"
+)
+_DAYS_SINCE_1927 = (1e4, 6e4)
+"""A weaker name than `date` needs a narrower range."""
 _FORMS = {8: ("%Y%m%d", "%d%m%Y", "%m%d%Y"), 12: ("%Y%m%d%H%M",), 14: ("%Y%m%d%H%M%S",)}
 _LEAST_DISTINCT, _MOST_SAMPLED = 10, 200
 
@@ -16,6 +23,8 @@ def are_dates(name: str, values: Floats, low: float, high: float) -> bool:
     """By their name and range; or because all are days of the calendar, as no measure would be."""
     if names_date(name) and any(a <= low <= high <= b for a, b in _NAMED_RANGES):
         return True
+    if _DAYS_SINCE_1927[0] <= low <= high <= _DAYS_SINCE_1927[1]:
+        return bool(_SAYS_WHEN.search(name_words(name)))
     if not 1e6 < low <= high < 1e14 or (width := len(f"{high:.0f}")) not in _FORMS:
         return False
     sample = np.unique(values[~np.isnan(values)][:_MOST_SAMPLED])

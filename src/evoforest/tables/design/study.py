@@ -103,7 +103,7 @@ class Study:
                 "Its model_.schema.ignored says why each was left out."
             )
 
-    @property
+    @cached_property
     def horizon(self) -> dict[str, Any] | None:
         """With follow-up, what a model must remember of it, as JSON data."""
         if (outcome := self.dataset.follow_up) is None:

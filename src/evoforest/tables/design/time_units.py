@@ -53,7 +53,7 @@ def follow_up_profile(outcome: Array) -> dict[str, Any]:
     hazards, n_events = _hazards(outcome, times)
     risk = censoring_weights(outcome, np.ones(len(outcome))) @ labels_by_horizon(outcome).codes
     return {
-        "risk": float(f"{risk / len(outcome):.1g}"),
+        "risk": float(f"{risk / len(outcome):.1g}") if n_events[-1] >= SMALLEST_GROUP else None,
         "long_time": float(f"{np.quantile(outcome['time'], 0.75):.2g}"),
         "hazards": [
             [float(time), float(f"{hazard:.2g}")]
