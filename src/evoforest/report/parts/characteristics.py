@@ -10,7 +10,7 @@ from evoforest.report.parts.columns import OTHER, Column, main_features, read_co
 from evoforest.report.parts.outcomes import ByOutcome
 from evoforest.report.privacy import shown_count
 from evoforest.studies.validation.assessment import Assessment
-from evoforest.studies.validation.counts import added
+from evoforest.studies.validation.counts import Count, added
 from evoforest.tables.design.labels import choose_event
 from evoforest.tables.design.study import Study
 from evoforest.wording import SMALLEST_GROUP
@@ -77,15 +77,21 @@ class _Table:
     def lines(self, title: str, column: Column) -> list[Line]:
         values, levels = column
         present = ~np.isnan(values)
-        counts = self.by_outcome.against(column)[:-1] if levels else []
-        shown = [self.is_many(present & rows) for rows in self._outcomes]
+        counts = self.by_outcome.against(column) if levels else []
 
         def shares(level: int) -> list[tuple[str, str]]:
-            others = counts[:level] + counts[level + 1 :]
-            return [
-                (str(own), own.share(added(row[at] for row in others))) if shown[at] else ("", "")
-                for at, own in enumerate(counts[level])
-            ]
+            cells = []
+            for at, rows in enumerate(self._outcomes):
+                *of_levels, gaps = (row[at] for row in counts)
+                own, total = of_levels.pop(level), int(rows.sum())
+                rest = added(of_levels)
+                others = Count(
+                    max(rest.low, total - gaps.high - own.high),
+                    min(rest.high, total - gaps.low - own.low),
+                )
+                is_shown = self.is_many(present & rows)
+                cells.append((str(own), own.share(others)) if is_shown else ("", ""))
+            return cells
 
         rest: list[Line] = []
         if not levels:

@@ -79,7 +79,7 @@ def cross_counts(
     merged = np.where(is_rare[parts], host, parts) * n_columns + columns
     cells, is_small = (each.reshape(shape) for each in _tally(merged, groups, n_parts * n_columns))
     # With several rows per patient, four patients may have more than four rows.
-    usual = -(-len(groups) // max(np.count_nonzero(np.bincount(groups)), 1))
+    usual = -(-len(groups) // max(int(np.count_nonzero(np.bincount(groups))), 1))
     most = int(max([_MOST_HIDDEN * usual, *totals[is_rare], *cells[is_small]]))
     low, high = _around_small_cells(cells, is_small, most)
     is_few = is_small & (low == 1) & (high == most)

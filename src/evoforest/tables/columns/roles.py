@@ -68,7 +68,8 @@ def infer_schema(X: Any, target: str | None = None) -> tuple[Schema, list[str]]:
 def draft_schema(X: Any, target: str | None = None) -> tuple[Schema, list[str]]:
     """Roles, units and levels, with notes. `narrowed` completes this once patients are known."""
     notes: list[str] = []
-    decimal, marks = None, {}
+    marks: dict[str, tuple[str, ...]] = {}
+    decimal = None
     if is_numeric_array(X):
         check_shape(*X.shape)
         matrix, names = np.asarray(X, dtype=np.float64), array_names(X.shape[1])

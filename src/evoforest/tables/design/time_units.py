@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evoforest.arrays import Array, Floats
+from evoforest.arrays import Array, Floats, Ints
 from evoforest.errors import InputError
 from evoforest.tables.columns.identifiers import name_words
 from evoforest.tables.design.follow_up import (
@@ -27,6 +27,8 @@ _WORDS = {
 _PARTS_OF_THE_HORIZON = np.array([1 / 8, 1 / 4, 1 / 2, 1])
 _LENGTH_SPREAD, _HAZARD_SPREAD = 0.7, 0.5
 """How far honest cohorts differ from training, as standard deviations of logarithms."""
+_LEAST_STRETCH = 0.25
+"""Follow-up itself must go this part of the way. Other hazards alone are what an update is for."""
 _CLEARLY = 3.0
 """By how much other units must fit better, in squared standard deviations."""
 
@@ -63,7 +65,7 @@ def follow_up_profile(outcome: Array) -> dict[str, Any]:
     }
 
 
-def _hazards(outcome: Array, times: Floats) -> tuple[Floats, Floats]:
+def _hazards(outcome: Array, times: Floats) -> tuple[Floats, Ints]:
     """Nelson and Aalen's cumulative hazard and the events by each time. NaN if few get so far."""
     ordered = np.sort(outcome["time"])
     events = np.sort(outcome["time"][outcome["status"] == EVENT])
@@ -100,11 +102,15 @@ def other_units(trained: dict[str, Any], outcome: Array, mean_risk: float) -> st
     here, there = np.log1p(-np.clip([mean_risk, trained["risk"]], 1e-6, 0.95))
     expected *= here / there
 
+    stretch = np.log(long_time / trained["long_time"])
+
     def misfit(factor: float) -> float:
+        if factor != 1 and stretch / np.log(factor) < _LEAST_STRETCH:
+            return np.inf
         hazards, n_events = _hazards(outcome, factor * times)
         errors = np.log(hazards / expected) ** 2
         errors /= _HAZARD_SPREAD**2 + 1 / (n_events + 0.5)
-        length = (np.log(long_time / (factor * trained["long_time"])) / _LENGTH_SPREAD) ** 2
+        length = ((stretch - np.log(factor)) / _LENGTH_SPREAD) ** 2
         return float(length + (np.inf if np.isnan(errors).all() else np.nanmean(errors)))
 
     ours, theirs = min(permutations(_DAYS, 2), key=lambda u: misfit(_DAYS[u[0]] / _DAYS[u[1]]))
