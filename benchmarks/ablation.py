@@ -59,19 +59,23 @@ def variants(data, effort, seed):
     def blend(pool, max_members=plan.max_members):
         return fit_blend(pool, pool.weights(max_members), Deadline()).predictor
 
-    def searched(**changes):
+    def searched(training, **changes):
         changed = plan._replace(settings=replace(plan.settings, **changes))
         return blend(race(training, changed, run)[1])
 
+    def with_effort(**changes):
+        return prepare_training(data, plan._replace(effort=plan.effort._replace(**changes)), run)[0]
+
     search, pool, _ = race(training, plan, run)
     yield "default", (default := blend(pool))
-    yield "the portfolio alone", searched(generations=1)
+    yield "the portfolio alone", searched(training, generations=1)
     as_many = {"generations": 1000, "max_evaluations": len(search.scores)}
-    yield "random search for the GA", searched(optimizer="random", **as_many)
+    drawn = replace(plan.effort.formula_search, optimizer="random")
+    undirected = with_effort(formula_search=drawn)
+    yield "random search for the GA", searched(undirected, optimizer="random", **as_many)
     if effort == "thorough":
         return
-    plain = plan._replace(effort=plan.effort._replace(construction_rounds=0))
-    yield "no constructed columns", blend(race(prepare_training(data, plain, run)[0], plan, run)[1])
+    yield "no constructed columns", searched(with_effort(construction_rounds=0))
     for name in plan.learners:
         others = {each: found for each, found in pool.found.items() if each.learner != name}
         yield f"no {name}", blend(pool._replace(found=others))
@@ -79,8 +83,15 @@ def variants(data, effort, seed):
     yield "blend not calibrated", Chain((default.steps[0], Elementwise("square"), Normalise()))
 
 
+def open_rows(folder, name):
+    """The table, without the test rows of a split that it comes with."""
+    X, y = load_table(folder, name)
+    is_open = X.pop("split") == "train" if "split" in X else slice(None)
+    return X[is_open], y[is_open]
+
+
 def measure(folder, name, seed, effort):
-    X_train, X_test, y_train, y_test = standard_split(*load_table(folder, name), seed)
+    X_train, X_test, y_train, y_test = standard_split(*open_rows(folder, name), seed)
     study = prepare(X_train, y_train)
     test, truth = study.schema.encode(X_test), pd.Index(study.classes).get_indexer(y_test)
     scores = {}
@@ -123,7 +134,7 @@ def main():
     path.touch()
     done = {(r["name"], r["seed"]): r for r in map(json.loads, path.read_text().splitlines())}
     tables = [(folder, name) for folder in args.folders for name in table_names(folder)]
-    tables = [each for each in tables if len(load_table(*each)[1]) <= args.max_rows]
+    tables = [each for each in tables if len(open_rows(*each)[1]) <= args.max_rows]
     for seed in args.seeds:
         for folder, name in (each for each in tables if (each[1], seed) not in done):
             with threadpool_limits(1):

@@ -1,6 +1,7 @@
 """A `Dataset` from plain arrays, for tests of learners."""
 
 import numpy as np
+import pandas as pd
 
 from evoforest.tables.dataset import Dataset
 
@@ -29,3 +30,19 @@ def checkerboard(n_rows=200, seed=0):
     rng = np.random.default_rng(seed)
     corners = rng.integers(2, size=(n_rows, 2))
     return corners + rng.normal(0, 0.1, corners.shape), corners.sum(axis=1) % 2
+
+
+def coded_table(n_rows, seed=0):
+    """Two columns of 40 codes that go together and tell only as a pair, and a dose, with gaps."""
+    rng = np.random.default_rng(seed)
+    wards, choices = rng.integers(40, size=n_rows), rng.integers(3, size=n_rows)
+    dose, effects = rng.normal(size=n_rows), np.random.default_rng(99).normal(0, 3, (40, 3))
+    X = pd.DataFrame(
+        {
+            "ward": [f"w{ward}" for ward in wards],
+            "drug": [f"d{drug}" for drug in (wards + 7 * choices) % 40],
+            "dose": dose,
+        }
+    )
+    y = effects[wards, choices] + dose > rng.logistic(size=n_rows)
+    return X.mask(rng.random(X.shape) < 0.02), y

@@ -12,6 +12,7 @@ from evoforest.models.file import write_model
 from evoforest.models.steps import ELEMENTWISE, STEP_TYPES
 
 FUNCTIONS = {
+    "abs": np.abs,
     "asinh": np.arcsinh,
     "is_missing": lambda x: np.isnan(x) * 1.0,
     "log": lambda x: np.log(np.maximum(x, 1e-12)),

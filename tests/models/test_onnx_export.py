@@ -7,6 +7,7 @@ import onnxruntime
 import pandas as pd
 import pytest
 from every_step import every_step_model, mixed_table
+from small_data import coded_table
 
 import evoforest
 from evoforest.errors import InputError
@@ -62,7 +63,7 @@ def test_every_built_in_method(method, n_classes):
 
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize(
-    "learner", [name for name in LEARNERS if name not in ("cox", "timed trees")]
+    "learner", [name for name in LEARNERS if name not in ("level pairs", "cox", "timed trees")]
 )
 def test_every_learner_of_the_default_model(learner, n_classes):
     X, y = mixed_table(300, n_classes)
@@ -71,6 +72,12 @@ def test_every_learner_of_the_default_model(learner, n_classes):
     )
     new = mixed_table(100, n_classes, seed=1)[0]
     assert_reproduced(estimator.fit(X, y).model_, pd.concat([X, new]))
+
+
+def test_level_pairs():
+    X, y = coded_table(1500)
+    estimator = evoforest.EvoForestClassifier(learners=["level pairs"], generations=1, n_jobs=1)
+    assert_reproduced(estimator.fit(X, y).model_, pd.concat([X, coded_table(200, seed=1)[0]]))
 
 
 @pytest.mark.parametrize("name", ["DecomposedClassifier", "EVEnsembleClassifier"])

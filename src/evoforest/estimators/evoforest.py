@@ -57,8 +57,8 @@ class EvoForestClassifier(SearchClassifier):
         What finds those subclasses. None is k-means.
     learners : sequence or None
         Any of "forest", "extra trees", "boosting", "network", "logistic", "additive",
-        "discriminant" and "kernel"; with follow-up, "cox" and "timed trees"; and any scikit-learn
-        classifiers. None takes all of ours that suit the table.
+        "discriminant", "kernel" and "level pairs"; with follow-up, "cox" and "timed trees"; and any
+        scikit-learn classifiers. None takes all of ours that suit the table.
     population_size, generations : int or None
         Stage one's budget. Its first generation is a fixed portfolio. None leaves it to `effort`.
     optimizer, time_limit, checkpoint, callbacks, verbose

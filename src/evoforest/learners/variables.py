@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evoforest.arrays import Bools, Floats, Ints
-from evoforest.models.steps import Chain, Concat, LevelCodes, Step
+from evoforest.models.steps import Chain, Concat, Curves, LevelCodes, Linear, Rescale, Select, Step
 from evoforest.tables.dataset import SMALLEST_GROUP
 
 
@@ -58,3 +58,17 @@ def common_codes(codes: Ints, groups: Ints, n_codes: int) -> Bools:
     """Per code, whether so many patients have it that a model may describe them."""
     pairs = np.unique(groups * n_codes + codes) if groups.max() + 1 < len(groups) else codes
     return np.bincount(pairs % n_codes, minlength=n_codes) >= SMALLEST_GROUP
+
+
+def joint_levels(variables: Variables, nominal: Sequence[int], groups: Ints) -> tuple[Step, int]:
+    """A code for each combination of levels that five patients have, and the number of codes."""
+    sizes = variables.n_codes[list(nominal)].astype(np.float64)
+    filled = Rescale(sizes, np.zeros(len(sizes)), np.ones(len(sizes)))
+    place_values = np.prod(sizes + 1) / np.cumprod(sizes + 1)
+    joint = Chain((Select(np.array(nominal)), filled, Linear(place_values[:, None], np.zeros(1))))
+    keys, codes = np.unique(joint.apply(variables.values), return_inverse=True)
+    keys = keys[common_codes(codes.ravel(), groups, len(keys))]
+    knots = np.unique(np.concatenate([keys - 1, keys, keys + 1, [0.0]]))
+    numbered = np.where(np.isin(knots, keys), np.searchsorted(keys, knots) + 1.0, 0.0)
+    table = Curves(np.array([0, len(knots)]), knots, numbered[:, None], np.zeros((1, 1)))
+    return Chain((joint, table)), len(keys) + 1

@@ -159,6 +159,7 @@ def _asinh(graph: Graph, x: str) -> str:
 
 
 _ELEMENTWISE: dict[str, Callable[[Graph, str], str]] = {
+    "abs": lambda graph, x: graph.op("Abs", x),
     "asinh": _asinh,
     "is_missing": lambda graph, x: graph.as_double(graph.op("IsNaN", x)),
     "log": lambda graph, x: graph.op("Log", graph.op("Max", x, steps.SMALLEST_PROBABILITY)),

@@ -313,6 +313,7 @@ def matern(squares: Array, decay: Array | None = None) -> Array:
 
 
 ELEMENTWISE: dict[str, Callable[[Floats], Floats]] = {
+    "abs": np.abs,
     "asinh": np.arcsinh,
     "is_missing": lambda x: np.isnan(x).astype(np.float64),
     "log": lambda x: np.log(np.maximum(x, SMALLEST_PROBABILITY)),

@@ -20,20 +20,24 @@ def test_it_agrees_with_scikit_learn_under_weights():
     assert_allclose(ours, theirs.predict_proba(data.matrix), atol=0.01)
 
 
-def test_loss_and_gradient_match_a_naive_version():
+@pytest.mark.parametrize("n_lines", [0, 2])
+def test_loss_and_gradient_match_a_naive_version(n_lines):
     rng = np.random.default_rng(0)
     inputs = np.vstack([rng.normal(size=(4, 30)), np.ones(30)]).astype("f4")
+    indicators = rng.integers(6, size=(n_lines, 30), dtype=np.int32)
     labels, weights = rng.integers(3, size=30), rng.uniform(0.5, 2, 30).astype("f4")
-    point = rng.normal(0, 0.5, 15).astype("f4")
+    point = rng.normal(0, 0.5, 15 + 18).astype("f4")
     penalties = rng.random(len(point)).astype("f4")
 
     def naive(point):
-        probabilities = Softmax().apply((point.reshape(3, -1) @ inputs).T)
+        scores = (point[:15].reshape(3, -1) @ inputs).T
+        scores = scores + np.eye(6)[indicators].sum(axis=0) @ point[15:].reshape(3, -1).T
+        probabilities = Softmax().apply(scores)
         return penalties @ point**2 / 2 - weights @ np.log(probabilities[np.arange(30), labels])
 
-    space = np.ones((3, 30), "f4")
+    problem = Problem(inputs, indicators, labels, weights, penalties, np.ones((3, 30), "f4"))
     gradient = np.empty_like(point)
-    loss = loss_and_gradient(Problem(inputs, labels, weights, penalties, space), point, gradient)
+    loss = loss_and_gradient(problem, point, gradient)
     nudges = 1e-5 * np.eye(len(point))
     assert loss == pytest.approx(naive(point), rel=1e-5)
     assert_allclose(

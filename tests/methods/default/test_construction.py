@@ -7,6 +7,7 @@ from small_data import dataset
 
 from evoforest.learners.variables import own_variables
 from evoforest.methods.default.construction import Constructed, construct_columns, with_constructed
+from evoforest.methods.default.effort import EFFORTS
 from evoforest.methods.default.residuals import allocate_bins, residuals, score_formula
 
 
@@ -15,7 +16,7 @@ def constructed(matrix, labels, starts=None, groups=None):
     starts = np.arange(matrix.shape[1] + 1) if starts is None else starts
     data = dataset(matrix, labels, groups=groups)
     base = np.tile(np.bincount(data.labels) / data.n_rows, (data.n_rows, 1))
-    return construct_columns(data, own_variables(matrix, starts), base, 2000, 0)
+    return construct_columns(data, own_variables(matrix, starts), base, EFFORTS["standard"], 0)
 
 
 def test_a_sum_of_three_is_bred_from_pairs():

@@ -29,10 +29,15 @@ _MOST_COLUMNS = 300
 _MOST_CHECKS = 40
 _STEPS_PER_CHECK = (20, 200)
 """Within these bounds, a check comes after half a pass over the rows."""
+_LEAKS = {"relu": 0.0, "abs": -1.0}
 
 
 class Networks(Learner):
-    """`bend` is how fast a number's embedding may leave the straight line."""
+    """`bend` is how fast a number's embedding may leave the straight line.
+
+    `masking` helps where columns can stand in for each other, and "abs" units where classes have
+    curved borders and little noise.
+    """
 
     genes = {  # noqa: RUF012
         "width": (32, 48, 64, 96, 128),
@@ -42,6 +47,8 @@ class Networks(Learner):
         "dropout": (0.05, 0.15, 0.3, 0.45),
         "bend": (0.1, 0.3, 1.0, 3.0),
         "steps": ("adam", "muon"),
+        "masking": (0.0, 0.1, 0.2, 0.35),
+        "units": tuple(_LEAKS),
     }
     paced = True
 
@@ -55,7 +62,12 @@ class Networks(Learner):
         # A long table gives many steps, and needs the precision of smaller ones.
         rate = settings["rate"] * float(np.clip(10_000 / data.n_rows, 0.1, 1)) ** 0.5
         schedule = Schedule(
-            rate, settings["decay"], settings["dropout"], settings["steps"] == "muon"
+            rate,
+            settings["decay"],
+            settings["dropout"],
+            settings["masking"],
+            _LEAKS[settings["units"]],
+            settings["steps"] == "muon",
         )
         size = 128 if data.n_rows < 2500 else 256
         n_steps = int(np.clip(data.n_rows // size // 2, *_STEPS_PER_CHECK))
@@ -84,7 +96,10 @@ class Networks(Learner):
         embedded, settings = training.embedded, candidate.settings
         inputs = _inputs(embedded, settings)
         widths = _widths(inputs, settings, training.data.n_classes)
-        members = tuple(_as_step(embedded, inputs, widths, each) for each in found["parameters"])
+        members = tuple(
+            _as_step(embedded, inputs, widths, settings["units"], each)
+            for each in found["parameters"]
+        )
         return Chain((embedded.step, Average(members, np.full(len(members), 1 / len(members)))))
 
     def suits(self, data: Dataset) -> bool:
@@ -145,9 +160,10 @@ class _FoldNetwork:
         self._steps += n_steps
         fill_table(inputs, network.average, work.table)
         scores = np.empty((len(self.held_out), network.widths[-1]))
+        whole = schedule._replace(dropout=0.0, masking=0.0)
         for start in range(0, len(scores), size):
             block, rows = scores[start : start + size], self.held_out[start : start + size]
-            forward(inputs, network.widths, network.average, work, rows, 0.0, 0)
+            forward(inputs, network.widths, network.average, work, rows, whole, 0)
             block[:] = work.activations[-1, : block.size].reshape(block.shape)
         return scores
 
@@ -155,7 +171,9 @@ class _FoldNetwork:
         self.kept = self._network.average.copy()
 
 
-def _as_step(embedded: Embedded, inputs: Inputs, widths: Ints, parameters: Array) -> Step:
+def _as_step(
+    embedded: Embedded, inputs: Inputs, widths: Ints, units: str, parameters: Array
+) -> Step:
     table = np.zeros((len(inputs.line), QUAD), np.float32)
     # The parameters may come from a checkpoint file, and the kernel checks no bounds.
     embedding, layers = np.split(parameters, [table.size + 2 * widths[0]])
@@ -163,5 +181,5 @@ def _as_step(embedded: Embedded, inputs: Inputs, widths: Ints, parameters: Array
     steps: list[Step] = [embedded.curves(table.astype(np.float64))]
     for n_in, n_out in pairwise(widths):
         layer, layers = np.split(layers.astype(np.float64), [(n_in + 1) * n_out])
-        steps += [Linear(layer[:-n_out].reshape(n_in, n_out), layer[-n_out:]), Elementwise("relu")]
+        steps += [Linear(layer[:-n_out].reshape(n_in, n_out), layer[-n_out:]), Elementwise(units)]
     return Chain(tuple(steps[:-1]))

@@ -11,7 +11,7 @@ import numpy as np
 
 from evoforest.arrays import Array
 from evoforest.learners.kernel_math import QUAD, add_quad, decay, hashed_fraction
-from evoforest.runtime.jit import kernel
+from evoforest.runtime.jit import inlined, kernel
 from evoforest.trees.intrinsics import moved, raw
 
 _MOMENTUM = 0.9
@@ -56,6 +56,10 @@ class Schedule(NamedTuple):
     rate: float
     weight_decay: float
     dropout: float
+    masking: float
+    """The share of a row's inputs that a step hides. A hidden input reads as the average."""
+    leak: float
+    """The slope of a unit below 0: none for a rectifier, -1 for the absolute value."""
     muon: bool
     """Whether hidden layers take orthogonal steps (Jordan et al. 2024) in place of Adam's."""
 
@@ -65,7 +69,9 @@ class Work(NamedTuple):
     table: Array
     table_gradient: Array
     activations: Array
-    """Layers by (batch size times the largest width), as are `errors`."""
+    """Layers by (batch size times the largest width), as are the next two."""
+    slopes: Array
+    """Each activation's derivative, dropout included."""
     errors: Array
     matrices: Array
     """Scratch for four of the largest layer's size."""
@@ -78,6 +84,7 @@ def allocate_work(inputs: Inputs, network: Network, batch_size: int) -> Work:
         np.zeros_like(network.parameters),
         np.zeros(table_size, np.float32),
         np.zeros(table_size, np.float32),
+        np.zeros(by_layer, np.float32),
         np.zeros(by_layer, np.float32),
         np.zeros(by_layer, np.float32),
         np.zeros((4, int(network.widths.max() * network.widths[1])), np.float32),
@@ -107,9 +114,9 @@ def find_gradient(
     """Backpropagate the rows' mean log loss into `work.gradient`."""
     widths, parameters, size = network.widths, network.parameters, rows.size
     fill_table(inputs, parameters, work.table)
-    forward(inputs, widths, parameters, work, rows, schedule.dropout, key)
+    forward(inputs, widths, parameters, work, rows, schedule, key)
     _output_errors(inputs, widths, work, rows)
-    end, kept = parameters.size, np.float32(1 / (1 - schedule.dropout))
+    end = parameters.size
     for layer in range(widths.size - 1, 0, -1):
         n_in, n_out = widths[layer - 1], widths[layer]
         start = end - (n_in + 1) * n_out
@@ -125,15 +132,16 @@ def find_gradient(
                 bias[unit] += line[unit]
         passed = work.errors[layer - 1, : size * n_in].reshape(size, n_in)
         np.dot(errors, parameters[start : end - n_out].reshape(n_in, n_out).T, passed)
-        for at in range(size * n_in if layer > 1 else 0):
-            raw(passed)[at] *= kept if raw(below)[at] > 0 else np.float32(0)
+        slopes = raw(work.slopes[layer - 1])
+        for at in range(size * n_in if layer > 1 or schedule.masking else 0):
+            raw(passed)[at] *= slopes[at]
         end = start
     _embedding_gradient(inputs, parameters, work, rows)
 
 
 @kernel(fastmath=True)
 def forward(
-    inputs: Inputs, widths: Array, parameters: Array, work: Work, rows: Array, dropout: float,
+    inputs: Inputs, widths: Array, parameters: Array, work: Work, rows: Array, schedule: Schedule,
     key: int,
 ) -> None:  # fmt: skip
     """Fill each layer's activations, given `work.table`. The last are the scores."""
@@ -148,8 +156,11 @@ def forward(
             target = moved(embedded, QUAD * (row * n_inputs + place))
             add_quad(target, entry, np.float32(1) - share)
             add_quad(target, moved(entry, QUAD), share)
+    slopes, leak = raw(work.slopes), np.float32(schedule.leak)
+    for at in range(size * widths[0] if schedule.masking else 0):
+        slopes[at] = _kept(schedule.masking, key, at // QUAD)
+        embedded[at] *= slopes[at]
     start = QUAD * (inputs.line.size + 2 * n_inputs)
-    dropped, kept = np.float32(dropout), np.float32(1 / (1 - dropout))
     for layer in range(1, widths.size):
         n_in, n_out = widths[layer - 1], widths[layer]
         below = work.activations[layer - 1, : size * n_in].reshape(size, n_in)
@@ -160,10 +171,19 @@ def forward(
             line = moved(raw(sums), row * n_out)
             for unit in range(n_out):
                 line[unit] += bias[unit]
+        slopes = raw(work.slopes[layer])
         for at in range(size * n_out if layer < widths.size - 1 else 0):
-            factor = kept if hashed_fraction(key + layer, at) >= dropped else np.float32(0)
-            raw(sums)[at] = max(raw(sums)[at], np.float32(0)) * factor
+            slope = np.float32(1) if raw(sums)[at] > 0 else leak
+            slopes[at] = slope * _kept(schedule.dropout, key + layer, at)
+            raw(sums)[at] *= slopes[at]
         start += (n_in + 1) * n_out
+
+
+@inlined
+def _kept(share: float, key: int, at: int) -> np.float32:
+    """0 for a random `share` of the places, and for the others what keeps the mean at 1."""
+    dropped = hashed_fraction(key, at) < np.float32(share)
+    return np.float32(0) if dropped else np.float32(1 / (1 - share))
 
 
 @kernel(_nrt=False, fastmath=True)

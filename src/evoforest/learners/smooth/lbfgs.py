@@ -11,6 +11,7 @@ import numpy as np
 
 from evoforest.arrays import Array
 from evoforest.runtime.jit import kernel
+from evoforest.trees.intrinsics import moved, raw
 
 _MEMORY = 8
 _SUFFICIENT_DECREASE = 1e-4
@@ -18,10 +19,12 @@ _MAX_HALVINGS = 20
 
 
 class Problem(NamedTuple):
-    """Parameters are one vector: outputs by features."""
+    """Parameters are one vector: outputs by features, then outputs by indicators."""
 
     inputs: Array
     """Features by rows. The last feature is constant 1."""
+    indicators: Array
+    """Any number of lines by rows, each naming one further feature that is 1 in the row."""
     labels: Array
     weights: Array
     penalties: Array
@@ -55,11 +58,24 @@ def _softmax_errors(scores: Array, labels: Array, weights: Array) -> float:
 @kernel(fastmath=True)
 def loss_and_gradient(problem: Problem, parameters: Array, gradient: Array) -> float:
     """The penalised log loss. Its gradient is written to `gradient`."""
-    inputs, labels, weights, penalties, scores = problem
-    shape = scores.shape[0], inputs.shape[0]
-    np.dot(parameters.reshape(shape), inputs, scores)
+    inputs, indicators, labels, weights, penalties, scores = problem
+    n_outputs, n_dense = len(scores), len(scores) * len(inputs)
+    np.dot(parameters[:n_dense].reshape(n_outputs, -1), inputs, scores)
+    n_indicators = (parameters.size - n_dense) // n_outputs
+    for output in range(n_outputs):
+        effects = moved(raw(parameters), n_dense + output * n_indicators)
+        for line in indicators:
+            for row in range(line.size):
+                scores[output, row] += effects[line[row]]
     loss = _softmax_errors(scores, labels, weights)
-    np.dot(scores, inputs.T, gradient.reshape(shape))
+    np.dot(scores, inputs.T, gradient[:n_dense].reshape(n_outputs, -1))
+    for index in range(n_dense, gradient.size):
+        gradient[index] = 0
+    for output in range(n_outputs):
+        slopes = moved(raw(gradient), n_dense + output * n_indicators)
+        for line in indicators:
+            for row in range(line.size):
+                slopes[line[row]] += scores[output, row]
     for index in range(parameters.size):
         gradient[index] += penalties[index] * parameters[index]
         loss += 0.5 * penalties[index] * parameters[index] * parameters[index]

@@ -16,7 +16,9 @@ _SHRINKAGE = 40.0
 _COST_OF_BREEDING = 20.0
 _ROWS_FOR_THE_MEAN = 90.0
 """The even blend of the fixed candidates pulls as hard as so many rows would."""
-_LEAST_PROBABILITY = 0.01
+_UNSEEN_ERRORS = 10.0
+"""A candidate without an error on few rows may be lucky, so the costs never fall to nothing."""
+_LEAST_PROBABILITY = 0.1
 _CELLS_PER_BLOCK = 2**16
 _SHARES = 50
 """A chromosome is a list of up to this many candidates; repeats make the weights."""
@@ -81,7 +83,8 @@ def shrunk_gram(probabilities: Floats, data: Dataset, bred: Bools) -> Floats:
     costs = _SHRINKAGE * np.eye(len(gram)) + _COST_OF_BREEDING * np.outer(bred, bred)
     from_mean = np.eye(len(gram)) - ~bred / max(int((~bred).sum()), 1)
     pull = _ROWS_FOR_THE_MEAN * from_mean @ gram @ from_mean.T
-    return gram + (costs * gram.diagonal().min() + pull) / data.n_groups
+    least_error = gram.diagonal().min() + _UNSEEN_ERRORS / data.n_groups
+    return gram + (costs * least_error + pull) / data.n_groups
 
 
 def direct_weights(gram: Floats, max_members: int) -> list[Floats]:

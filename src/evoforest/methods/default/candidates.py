@@ -10,6 +10,7 @@ from evoforest.arrays import Floats, Ints
 from evoforest.evolution.spaces import BoxSpace
 from evoforest.learners.base import Candidate, Learner, TrainingSet
 from evoforest.learners.cross_fitted import Additive, Cox, Discriminant, Kernel, Logistic
+from evoforest.learners.level_pairs import LevelPairs
 from evoforest.learners.networks.learner import Networks
 from evoforest.learners.trees.bagged import Bagged
 from evoforest.learners.trees.boosting import Boosted
@@ -24,6 +25,7 @@ LEARNERS: dict[str, Learner] = {
     "discriminant": Discriminant(),
     "kernel": Kernel(),
     "boosting": Boosted(),
+    "level pairs": LevelPairs(),
     "cox": Cox(),
     "timed trees": TimedTrees(),
 }

@@ -9,8 +9,8 @@ from numpy.random import Generator
 
 from evoforest.arrays import Array, Floats, Ints
 from evoforest.evolution.loop import evolve
-from evoforest.evolution.settings import SearchSettings
-from evoforest.learners.variables import Variables, common_codes, filled_codes
+from evoforest.learners.variables import Variables, filled_codes, joint_levels
+from evoforest.methods.default.effort import Effort
 from evoforest.methods.default.residuals import (
     allocate_bins,
     residuals,
@@ -23,9 +23,6 @@ from evoforest.models.steps import (
     Arithmetic,
     Chain,
     Concat,
-    Curves,
-    Linear,
-    Rescale,
     Select,
     Step,
 )
@@ -43,7 +40,6 @@ _MOST_FINALISTS = 150
 _MOST_COLUMNS = 8
 _LUCK_OF_A_RANGE = 5.0
 """What the best of a column's many ranges scores by chance."""
-_SEARCH = SearchSettings(200, generations=6, crossover_rate=0.2, mutation_rate=0.9, elitism=0.05)
 
 
 class Constructed(NamedTuple):
@@ -65,7 +61,7 @@ class Constructed(NamedTuple):
 
 
 def construct_columns(
-    data: Dataset, variables: Variables, held_out: Floats, n_screened: int, seed: int
+    data: Dataset, variables: Variables, held_out: Floats, effort: Effort, seed: int
 ) -> list[Constructed]:
     """The columns that explain more of the errors than the luckiest of so many tries would."""
     rng = np.random.default_rng(seed)
@@ -74,7 +70,7 @@ def construct_columns(
     own = variables.values[:, : variables.n_own]
     n_codes = variables.n_codes[: variables.n_own]
     with np.errstate(all="ignore"):
-        formulas = _formulas(own[rows], n_codes, errors[rows], n_screened, rng)
+        formulas = _formulas(own[rows], n_codes, errors[rows], effort, rng)
     return formulas + _pairs(own, n_codes, errors, rng)
 
 
@@ -82,7 +78,7 @@ def with_constructed(
     variables: Variables, columns: Sequence[Constructed], groups: Ints
 ) -> Variables:
     made = [
-        _pair_step(variables, each.variables, groups)
+        joint_levels(variables, each.variables, groups)
         if each.operations == (PAIR,)
         else (_formula_step(each), 0)
         for each in columns
@@ -128,7 +124,7 @@ class _FormulaSpace:
 
 
 def _formulas(
-    values: Floats, n_codes: Ints, errors: Array, n_screened: int, rng: Generator
+    values: Floats, n_codes: Ints, errors: Array, effort: Effort, rng: Generator
 ) -> list[Constructed]:
     """Screen formulas of two columns, breed longer ones from the best, and pick a varied few."""
     distinct = (np.diff(np.sort(values[:500], axis=0), axis=0) > 0).sum(axis=0)
@@ -147,14 +143,16 @@ def _formulas(
         return [formulas[at] for at in np.argsort(-scores, kind="stable")[:count]]
 
     left, right = np.triu_indices(len(numbers), 1)
-    pair, operation = np.divmod(rng.permutation(len(_SIGNS) * len(left))[:n_screened], len(_SIGNS))
+    drawn = rng.permutation(len(_SIGNS) * len(left))[: effort.formulas]
+    pair, operation = np.divmod(drawn, len(_SIGNS))
     screened = list(zip(left[pair].tolist(), operation.tolist(), right[pair].tolist(), strict=True))
     scores = score(screened)
     if scores.max() < -_LUCK_OF_A_RANGE:
         return []
-    space = _FormulaSpace(len(numbers))
-    initial = np.resize(space.encode(best(screened, scores, 20)), (200, space.dimensions))
-    bred = evolve(space, score, _SEARCH, seed=int(rng.integers(2**31)), initial=initial).scores
+    space, search = _FormulaSpace(len(numbers)), effort.formula_search
+    seeds = space.encode(best(screened, scores, 20))
+    initial = np.resize(seeds, (search.population_size, space.dimensions))
+    bred = evolve(space, score, search, seed=int(rng.integers(2**31)), initial=initial).scores
     finalists = best(screened, scores, _MOST_FINALISTS)
     finalists += best(list(bred), np.array(list(bred.values())), _MOST_FINALISTS // 3)
     # A plain column that wins takes its share of the errors, so that no formula gets that credit.
@@ -203,17 +201,3 @@ def _formula_step(formula: Constructed) -> Step:
         rest = np.arange(2, len(formula.variables) - done)
         steps.append(Concat((result, Select(rest))) if len(rest) else result)
     return Chain(tuple(steps))
-
-
-def _pair_step(variables: Variables, pair: tuple[int, ...], groups: Ints) -> tuple[Step, int]:
-    """A code for each pair of levels that five patients have, and the number of codes."""
-    sizes = variables.n_codes[list(pair)]
-    filled = Rescale(sizes.astype(np.float64), np.zeros(2), np.ones(2))
-    joined = Linear(np.array([[sizes[1] + 1.0], [1.0]]), np.zeros(1))
-    joint = Chain((Select(np.array(pair)), filled, joined))
-    keys, codes = np.unique(joint.apply(variables.values), return_inverse=True)
-    keys = keys[common_codes(codes.ravel(), groups, len(keys))]
-    knots = np.unique(np.concatenate([keys - 1, keys, keys + 1, [0.0]]))
-    numbered = np.where(np.isin(knots, keys), np.searchsorted(keys, knots) + 1.0, 0.0)
-    table = Curves(np.array([0, len(knots)]), knots, numbered[:, None], np.zeros((1, 1)))
-    return Chain((joint, table)), len(keys) + 1

@@ -32,9 +32,7 @@ def evolve_columns(training: TrainingSet, effort: Effort, deadline: Deadline) ->
         return []
     for round_ in range(effort.construction_rounds):
         blend = additive if deep is None else 0.25 * additive + 0.75 * deep
-        found = construct_columns(
-            data, plain.variables, blend, effort.formulas, plain.seed + round_
-        )
+        found = construct_columns(data, plain.variables, blend, effort, plain.seed + round_)
         new = [column for column in found if column not in columns]
         if not new:
             break

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from evoforest.evolution.settings import SearchSettings
 from evoforest.learners.base import Pace
 from evoforest.methods.default.candidates import Entry
 from evoforest.tables.dataset import Dataset
@@ -11,7 +12,8 @@ PORTFOLIO = (
     Entry("logistic", (0.1, 0)),
     Entry("cox", (10.0, False)),
     Entry("boosting", (6, "symmetric", 0.8, 2, 0.3)),
-    Entry("network", (48, 3, 0.02, 0.3, 0.15, 3.0, "adam")),
+    Entry("network", (48, 3, 0.02, 0.3, 0.15, 3.0, "adam", 0.2, "relu")),
+    Entry("level pairs", (0.2,)),
     Entry("discriminant", (0.2, 1)),
     Entry("extra trees", (0.35, 1)),
     Entry("boosting", (2, "symmetric", 0.5, 8, 3.0)),
@@ -22,29 +24,36 @@ PORTFOLIO = (
     Entry("timed trees", (0.6, 10)),
     Entry("timed trees", (0.2, 3)),
     Entry("boosting", (7, "symmetric", 0.8, 64, 0.3)),
-    Entry("network", (48, 2, 0.012, 0.3, 0.3, 0.3, "muon")),
-    Entry("boosting", (4, "symmetric", 0.5, 16, 3.0)),
+    Entry("network", (48, 2, 0.012, 0.3, 0.3, 0.3, "muon", 0.0, "relu")),
+    Entry("boosting", (6, "symmetric", 0.3, 64, 10.0)),
     Entry("forest", (0.7, 1)),
     Entry("kernel", (1.0, 1.0, 1, 0.0)),
     Entry("logistic", (10.0, 0)),
     Entry("discriminant", (1.0, 15)),
+    Entry("network", (48, 2, 0.012, 0.3, 0.3, 0.3, "muon", 0.0, "abs")),
     Entry("logistic", (0.1, 0), subclasses=3),
 )
 """The first generation. The plain forest leads, since any time limit leaves room for it."""
 
 _FURTHER = (
-    Entry("network", (96, 3, 0.008, 0.1, 0.15, 1.0, "muon")),
+    Entry("network", (96, 3, 0.008, 0.1, 0.15, 1.0, "muon", 0.1, "relu")),
     Entry("boosting", (3, "free", 0.8, 64, 0.3)),
-    Entry("network", (64, 2, 0.03, 0.3, 0.3, 1.0, "adam")),
+    Entry("network", (64, 2, 0.03, 0.3, 0.3, 1.0, "adam", 0.0, "relu")),
     Entry("boosting", (1, "symmetric", 0.3, 16, 3.0)),
     Entry("extra trees", (0.7, 2)),
     Entry("kernel", (0.03, 0.5, 1, 0.0)),
-    Entry("network", (64, 2, 0.012, 0.7, 0.45, 1.0, "muon")),
-    Entry("boosting", (8, "free", 0.3, 8, 3.0)),
+    Entry("network", (64, 2, 0.012, 0.1, 0.15, 1.0, "muon", 0.35, "relu")),
+    Entry("boosting", (8, "free", 0.15, 4, 30.0)),
     Entry("additive", (0.1, 1)),
     Entry("kernel", (0.3, 1.0, 0, 0.0)),
-    Entry("network", (64, 2, 0.02, 0.1, 0.05, 0.1, "adam")),
-    Entry("boosting", (8, "symmetric", 0.5, 8, 1.0)),
+    Entry("network", (64, 2, 0.02, 0.1, 0.05, 0.1, "adam", 0.0, "abs")),
+    Entry("boosting", (8, "symmetric", 0.3, 8, 3.0)),
+    Entry("boosting", (6, "free", 0.3, 64, 10.0)),
+    Entry("boosting", (4, "free", 0.15, 16, 10.0)),
+    Entry("boosting", (8, "symmetric", 0.15, 32, 10.0)),
+    Entry("boosting", (4, "symmetric", 0.5, 16, 3.0)),
+    Entry("network", (48, 2, 0.012, 0.3, 0.3, 0.3, "muon", 0.2, "relu")),
+    Entry("extra trees", (0.7, 5)),
 )
 
 
@@ -65,6 +74,7 @@ class Effort(NamedTuple):
     construction_rounds: int
     formulas: int
     """Screened per round."""
+    formula_search: SearchSettings = SearchSettings(200, 6, crossover_rate=0.2, mutation_rate=0.9)
 
     def pace(self, data: Dataset) -> Pace:
         return [pace for least, pace in self.paces if _size(data) >= least][-1]
@@ -102,7 +112,7 @@ EFFORTS = {
         race_above=0,
         heat_rows=4000,
         heat_pace=Pace(4, 2.0, 0.6),
-        finalists=((0, 36), (5000, 20), (12_000, 14)),
+        finalists=((0, 44), (5000, 28), (12_000, 20)),
         construction_rows=30_000,
         construction_rounds=4,
         formulas=60_000,
