@@ -56,7 +56,7 @@ class LevelPairs(Learner):
 
     def suits(self, data: Dataset) -> bool:
         return (
-            np.count_nonzero(np.bincount(data.column_of) >= _MANY_LEVELS) >= 2
+            int((np.bincount(data.column_of) >= _MANY_LEVELS).sum()) >= 2
             and data.n_classes <= _MOST_CLASSES
             and data.n_features <= _MOST_COLUMNS
         )
