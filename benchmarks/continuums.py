@@ -43,6 +43,45 @@ def staggered(random, n_rows):
     return rises + 0.1 * random.normal(size=rises.shape)
 
 
+def saturating(random, n_rows):
+    """Markers that level off at both ends of one even severity, each about its own midpoint."""
+    rises = np.tanh(2 * (random.uniform(-1.7, 1.7, (n_rows, 1)) - random.uniform(-1, 1, 8)))
+    return rises + 0.2 * random.normal(size=rises.shape)
+
+
+def passing(n_markers, noise):
+    """Markers that each rise and fall at a stage of their own, so that stages share almost none."""
+
+    def draw(random, n_rows):
+        peaks = np.exp(-np.square((random.random((n_rows, 1)) - random.random(n_markers)) / 0.21))
+        return peaks + noise * random.normal(size=peaks.shape)
+
+    return draw
+
+
+def noisy(draw, spread):
+    """Eight markers whose noise has a spread per row, given the first latent coordinate."""
+
+    def make(random, n_rows):
+        latent = draw(random, n_rows)
+        table = behind_markers(random, latent, 8, noise=0)
+        return table + spread(random, latent[:, :1]) * random.normal(size=table.shape)
+
+    return make
+
+
+def with_programmes(random, n_rows):
+    """A horseshoe in a wide table whose markers also follow six unrelated normal factors."""
+    table = behind_markers(random, arc(0.75)(random, n_rows), 200, noise=1.4)
+    factors = random.normal(size=(n_rows, 6)) / np.sqrt(np.arange(1, 7))
+    return table + factors @ random.normal(size=(6, 200)) / 2
+
+
+def sheet(draw):
+    """A curve drawn out sideways."""
+    return lambda random, n_rows: np.column_stack([draw(random, n_rows), 3 * random.random(n_rows)])
+
+
 def items(n_items, thresholds):
     """Answers to a questionnaire, all driven by one even severity."""
 
@@ -65,6 +104,11 @@ def with_sex(random, n_rows):
 
 
 wave = curve(lambda t: 3 * t, lambda t: np.sin(2 * np.pi * t))
+letter_s = curve(
+    lambda t: np.sin(3 * np.pi * (t - 0.5)),
+    lambda t: np.sign(t - 0.5) * (np.cos(3 * np.pi * (t - 0.5)) - 1),
+)
+spiral = arc(1.5, radius=lambda t: 1 + 2 * t)
 even = shape(curve(lambda t: t))
 CONTINUUMS = {
     "even": even,
@@ -78,22 +122,39 @@ CONTINUUMS = {
     "even, behind 8 five-point items": items(8, [-1.2, -0.4, 0.4, 1.2]),
     "exponential": shape(lambda r, n: r.exponential(size=n)),
     "lognormal": shape(lambda r, n: r.lognormal(size=n)),
+    "heavy-tailed": shape(lambda r, n: r.standard_t(3, n)),
     "half circle": shape(arc(0.5), noise=0.15),
     "horseshoe": shape(arc(0.75), noise=0.15),
     "horseshoe, much noise": shape(arc(0.75), noise=0.6),
     "horseshoe, 30 markers": shape(arc(0.75), n_markers=30, noise=1.0),
     "horseshoe, 1,000 markers": shape(arc(0.75), n_markers=1000, noise=3.0),
+    "horseshoe, among other factors": with_programmes,
+    "horseshoe, heavy-tailed noise": noisy(
+        arc(0.75), lambda r, x: r.gamma(2.5, 2.5, x.shape) ** -0.5
+    ),
+    "horseshoe, growing noise": noisy(arc(0.75), lambda r, x: 0.5 * np.exp(0.7 * x)),
     "helix": shape(curve(lambda t: np.cos(9 * t), lambda t: np.sin(9 * t), lambda t: 3 * t)),
     "ring": shape(arc(1), noise=0.15),
-    "spiral": shape(arc(1.5, radius=lambda t: 1 + 2 * t), noise=0.1),
+    "spiral": shape(spiral, noise=0.1),
+    "spiral, much noise": shape(spiral, noise=0.35),
+    "S": shape(letter_s, noise=0.15),
+    "S, much noise": shape(letter_s, noise=0.45),
     "parabola": shape(curve(lambda t: t, lambda t: (2 * t - 1) ** 2), noise=0.15),
     "V": shape(curve(lambda t: t, lambda t: np.abs(2 * t - 1)), noise=0.15),
     "wave": shape(wave, noise=0.15),
     "wave, much noise": shape(wave, noise=0.6),
+    "wave of three crests, much noise": shape(
+        curve(lambda t: 3 * t, lambda t: np.sin(3 * np.pi * t)), noise=0.5
+    ),
     "staggered rises": staggered,
+    "saturating markers": saturating,
+    "passing markers": passing(12, 0.2),
+    "passing markers, 150 of them": passing(150, 0.5),
     "three branches": shape(branches, noise=0.15),
     "square": shape(lambda r, n: r.random((n, 2))),
     "square, 500 markers": shape(lambda r, n: r.random((n, 2)), n_markers=500, noise=2.0),
     "triangle": shape(lambda r, n: r.dirichlet(np.ones(3), n), noise=0.15),
+    "rolled sheet": shape(sheet(spiral), noise=0.2),
+    "folded sheet": shape(sheet(letter_s), noise=0.2),
     "cube": shape(lambda r, n: r.random((n, 3)), noise=0.15),
 }

@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from continuums import wave
 from planted import correlated_normal, three_subclasses
 
 from evoforest.studies.subclasses.consensus import Resamples
+from evoforest.studies.subclasses.curves import Curves
 from evoforest.studies.subclasses.embedding import embed
 from evoforest.studies.subclasses.reference import reference_rows
 from evoforest.studies.subclasses.sites import share_explained
@@ -30,6 +32,24 @@ def test_a_soft_windows_rate_is_as_precise_as_its_exposure_says():
     rates = np.array([windows.rates(positions, positions < 2) for positions in draws])
     assert rates.mean(axis=0) == pytest.approx(100, rel=0.02)
     assert 100 / rates.var(axis=0) == pytest.approx(windows.exposures(), rel=0.1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_clusters_lead_a_curve_only_if_the_rows_came_from_them(seed):
+    random = np.random.default_rng(seed)
+    along, noise = wave(random, 300), 0.2 * random.normal(size=(300, 2))
+    halves = (along[:, 0] > 1.5).astype(int)
+    centres = np.array([along[halves == half].mean(axis=0) for half in (0, 1)])
+    assert Curves(along + noise).lead([halves]) < -10
+    assert Curves(centres[halves] + noise).lead([halves]) > 10
+
+
+def test_a_curves_lead_ignores_units_and_rotation():
+    random = np.random.default_rng(0)
+    points = np.column_stack([wave(random, 80), np.zeros(80)]) + 0.3 * random.normal(size=(80, 3))
+    halves, turn = [(points[:, 0] > 1.5).astype(int)], np.linalg.qr(random.normal(size=(3, 3)))[0]
+    moved = Curves(50 * points @ turn + 7).lead(halves)
+    assert moved == pytest.approx(Curves(points).lead(halves), abs=0.05)
 
 
 def test_rows_that_a_clustering_has_not_seen_do_not_avoid_its_cut():

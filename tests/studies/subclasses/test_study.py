@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from continuums import CONTINUUMS, even
+from continuums import CONTINUUMS, arc, behind_markers, even
 from planted import correlated_normal, three_subclasses, with_visits
 from sklearn.metrics import adjusted_rand_score
 from subclasses import PLANTED, UNSTRUCTURED, found
@@ -31,6 +31,33 @@ def test_none_is_claimed_without_structure(name):
 @pytest.mark.parametrize("name", CONTINUUMS)
 def test_a_continuum_is_not_a_set_of_kinds(name):
     assert not find_subclasses(CONTINUUMS[name](np.random.default_rng(0), 200)).has_subclasses
+
+
+@pytest.mark.parametrize(
+    ("name", "n_rows"),
+    [
+        ("wave, much noise", 200),
+        ("horseshoe, among other factors", 60),
+        ("helix", 40),
+        ("passing markers, 150 of them", 40),
+    ],
+)
+def test_the_valleys_that_a_noisy_curve_leaves_are_not_kinds(name, n_rows):
+    tables = (CONTINUUMS[name](np.random.default_rng(seed), n_rows) for seed in range(12))
+    assert sum(find_subclasses(X).has_subclasses for X in tables) <= 1
+
+
+def test_a_curve_beside_a_kind_is_not_cut_up():
+    random = np.random.default_rng(0)
+    latent = np.column_stack([arc(0.75)(random, 300), np.zeros(300)])
+    latent[:75] = [0, 0, 3.5]
+    assert find_subclasses(behind_markers(random, latent, noise=0.4)).counts == {"all": 2}
+
+
+@pytest.mark.parametrize("width", [1, 2, 10])
+def test_a_wide_gap_is_found_among_few_patients(width):
+    X = np.random.default_rng(0).normal(size=(30, width)) + 12 * (np.arange(30) % 2)[:, None]
+    assert find_subclasses(X).counts == {"all": 2}
 
 
 def test_a_gradient_is_named_by_its_markers_and_each_row_gets_a_place_on_it():

@@ -1,7 +1,7 @@
-"""Whether two clusters are really stretches of one bent line.
+"""Whether two clusters are really stretches of one thin line.
 
-Rows along a bent line pile up wherever it runs across the direction of view, and so seem to leave
-valleys. They betray themselves by filling their plane far less evenly than normal clusters would.
+A line may wind or branch too much for a curve to be fitted to it. Its rows still betray themselves
+by filling their plane far less evenly than normal clusters would.
 """
 
 from collections.abc import Sequence
@@ -25,18 +25,11 @@ class Bend(NamedTuple):
     """From 0 for a cloud to 1 for a line with little noise around it."""
     n_rows: int
 
-    # The density that such a line could leave between the clusters, as an envelope of simulated
-    # curves. A wide gap is lower than either.
-
     @property
-    def allowance_if_thin(self) -> float:
+    def allowance(self) -> float:
+        """The density that such a line could leave between the clusters, as simulated curves do."""
         excess = self.thinness * self.unevenness - 0.1 - 0.8 / np.sqrt(self.n_rows)
         return float(np.clip(np.exp(-7 * excess), 0.15, 1))
-
-    @property
-    def allowance_if_thick(self) -> float:
-        """Noise smooths a line's piles, but also its unevenness, which takes all rows to see."""
-        return float(np.clip(np.exp(-4 * (self.unevenness - 0.08)), 0.35, 1))
 
 
 def pooled_bend(bends: Sequence[Bend], most_rows: int) -> Bend:

@@ -1,7 +1,9 @@
 """For each number of subclasses, the best split into that many and the evidence for it."""
 
 import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from evoforest.arrays import Floats, Ints
 from evoforest.studies.subclasses.consensus import Consensus, Resamples
 from evoforest.studies.subclasses.embedding import Embedding
 from evoforest.studies.subclasses.mixture import Mixture, fit_mixture
-from evoforest.studies.subclasses.valleys import Landscape, Valleys, neighbours
+from evoforest.studies.subclasses.valleys import Landscape, Valleys, connected, neighbours
 from evoforest.tables.dataset import SMALLEST_GROUP
 
 LEAST_EVIDENCE = 3.0
@@ -57,64 +59,89 @@ class Split:
         return bool(self.evidence >= LEAST_EVIDENCE and self.stability.min() >= LEAST_STABILITY)
 
 
+class _Clustering(NamedTuple):
+    """A consensus's clusters of at least five patients, and the valleys between them."""
+
+    consensus: Consensus
+    kept: Ints
+    """Their numbers in the consensus."""
+    tested: Ints
+    """Each row's cluster, or -1 if it was in a smaller one."""
+    mixture: Mixture
+    valleys: Valleys
+
+    @property
+    def promising_counts(self) -> set[int]:
+        """Further checks cost more and only lower the evidence, so other counts do without."""
+        options = _options(self.valleys, len(self.kept))
+        return {int(kinds.max()) + 1 for kinds, z in options if z >= _WORTH_CHECKING}
+
+
 def best_splits(
     embedding: Embedding, column_of: Ints, forced: int | None, random: np.random.Generator
 ) -> dict[int, Split]:
-    """By count, ascending. Counts above six are tried only while nearly all valleys are clear."""
-    most = min(MOST_SUBCLASSES, len(embedding.points) // _ROWS_PER_CLUSTER)
+    """By count, ascending."""
     resamples = Resamples(embedding.points, embedding.blur, random)
     landscape = Landscape(embedding, column_of, random.spawn(1)[0])
+    clusterings = list(_clusterings(embedding, resamples, landscape, forced))
+    promising = [each.tested for each in clusterings if each.promising_counts]
+    lead = landscape.lead(promising) if promising else 0.0
     best: dict[int, Split] = {}
-    reach = _ALWAYS_TRIED
-    for count in itertools.count(2):
-        is_wanted = forced is not None and forced not in best and count <= forced + _FOR_OUTLIERS
-        if count > min(most, reach) and not is_wanted:
-            break
-        settled = {split.count for split in best.values() if split.supported}
-        for split in _splits(resamples.consensus(count), embedding, landscape, settled):
+    for each in clusterings:
+        valleys = each.valleys
+        if each.promising_counts - {count for count, split in best.items() if split.supported}:
+            valleys = landscape.against_any_continuum(valleys, each.tested, each.mixture, lead)
+        for split in _splits(each, valleys, embedding.points):
             # Fewer clusters make the plainer split, so more must do better to replace it.
             if split.count not in best or split.supported > best[split.count].supported:
                 best[split.count] = split
-            # Cutting true clusters soon leaves many flat boundaries. Lumps of several leave few.
-            n_flat = (split.densities > _FLAT_DENSITY).sum()
-            if split.count >= max(count - 1, _ALWAYS_TRIED - 1) and n_flat <= 1:
-                reach = max(reach, count + 2)
     return dict(sorted(best.items()))
 
 
-def _splits(
-    consensus: Consensus, embedding: Embedding, landscape: Landscape, settled: set[int]
-) -> list[Split]:
+def _clusterings(
+    embedding: Embedding, resamples: Resamples, landscape: Landscape, forced: int | None
+) -> Iterator[_Clustering]:
+    """Counts above six are tried only while nearly all valleys are clear."""
+    most = min(MOST_SUBCLASSES, len(embedding.points) // _ROWS_PER_CLUSTER)
+    reach, missing = _ALWAYS_TRIED, forced
+    for count in itertools.count(2):
+        if count > min(most, reach) and (missing is None or count > missing + _FOR_OUTLIERS):
+            return
+        consensus = resamples.consensus(count)
+        kept = np.flatnonzero(np.bincount(consensus.clusters) >= SMALLEST_GROUP)
+        if len(kept) < 2:
+            continue
+        members = consensus.clusters == kept[:, np.newaxis]
+        mixture = fit_mixture(embedding.points, members, embedding.blur)
+        tested = np.where(members.any(axis=0), members.argmax(axis=0), -1)
+        pairs = neighbours(mixture)
+        valleys = landscape.valleys(tested, mixture, pairs, consensus.positions(*kept[pairs.T]))
+        yield _Clustering(consensus, kept, tested, mixture, valleys)
+        if len(kept) == missing:
+            missing = None
+        # Cutting true clusters soon leaves many flat boundaries. Lumps of several leave few.
+        n_flat = (valleys.densities > _FLAT_DENSITY).sum()
+        if len(kept) >= max(count - 1, _ALWAYS_TRIED - 1) and n_flat <= 1:
+            reach = max(reach, count + 2)
+
+
+def _splits(clustering: _Clustering, valleys: Valleys, points: Floats) -> Iterator[Split]:
     """The clusters as they are, and also joined wherever no sure valley parts them."""
-    n_voted = consensus.nearness.shape[-1]
-    kept = np.flatnonzero(np.bincount(consensus.clusters, minlength=n_voted) >= SMALLEST_GROUP)
-    if len(kept) < 2:
-        return []
-    members = consensus.clusters == kept[:, np.newaxis]
-    mixture = fit_mixture(embedding.points, members, embedding.blur)
-    tested = np.where(members.any(axis=0), members.argmax(axis=0), -1)
-    clusters = np.where(tested < 0, mixture.scores(embedding.points).argmax(axis=0), tested)
-    pairs = neighbours(mixture)
-    valleys = landscape.valleys(tested, mixture, pairs, consensus.positions(*kept[pairs.T]))
-    options = _options(valleys, len(kept))
-    # The further checks cost more and only lower the evidence, so most splits can do without.
-    if any(z >= _WORTH_CHECKING and kinds.max() + 1 not in settled for kinds, z in options):
-        options = _options(landscape.against_any_continuum(valleys, tested, mixture), len(kept))
-    splits = []
-    for subclass_of, evidence in options:
-        kind_of = np.full(n_voted, -1)
+    consensus, kept, tested, mixture, _ = clustering
+    clusters = np.where(tested < 0, mixture.scores(points).argmax(axis=0), tested)
+    for subclass_of, evidence in _options(valleys, len(kept)):
+        kind_of = np.full(consensus.nearness.shape[-1], -1)
         kind_of[kept] = subclass_of
-        parting = np.not_equal(*subclass_of[pairs.T])
+        parting = np.not_equal(*subclass_of[valleys.pairs.T])
         figures = evidence, valleys.densities[parting], consensus.stability(kind_of)
-        splits.append(Split(mixture, clusters, subclass_of, *figures))
-    return splits
+        yield Split(mixture, clusters, subclass_of, *figures)
 
 
 def _options(valleys: Valleys, n_clusters: int) -> list[tuple[Ints, float]]:
     """Ways to make subclasses of the clusters, each with its evidence."""
     evidence = valleys.evidence
     options = [(np.arange(n_clusters), _joint_evidence(evidence, n_clusters))]
-    joined = _connected(valleys.pairs[evidence < LEAST_EVIDENCE + _PRICE_OF_JOINING], n_clusters)
+    joined = connected(valleys.pairs[evidence < LEAST_EVIDENCE + _PRICE_OF_JOINING], n_clusters)
     if 0 < joined.max() < n_clusters - 1:
         weakest = evidence[np.not_equal(*joined[valleys.pairs.T])].min()
         options.append((joined, float(weakest) - _PRICE_OF_JOINING))
@@ -132,11 +159,3 @@ def _joint_evidence(evidence: Floats, count: int) -> float:
     if count == len(evidence) == 3 and evidence.max() < weakest + _COMPARABLE:
         return float(evidence.sum() / np.sqrt(3))
     return weakest + _CREDIT_FOR_ONE_MORE
-
-
-def _connected(links: Ints, n_clusters: int) -> Ints:
-    """A number per cluster, shared by those that a chain of links joins."""
-    numbers = np.arange(n_clusters)
-    for first, second in links:
-        numbers[numbers == numbers[second]] = numbers[first]
-    return np.unique(numbers, return_inverse=True)[1]

@@ -4,6 +4,7 @@ Rows are counted in three windows along the line between two centres: one on eac
 between. A continuum, however it is cut, is no thinner in the middle window.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from scipy.spatial.distance import cdist
 
 from evoforest.arrays import Bools, Floats, Ints
 from evoforest.studies.subclasses.bends import measure_bend, pooled_bend
+from evoforest.studies.subclasses.curves import Curves
 from evoforest.studies.subclasses.embedding import MOST_LUMPY_COLUMNS, Embedding
 from evoforest.studies.subclasses.mixture import Mixture
 from evoforest.studies.subclasses.reference import reference_rows
@@ -20,8 +22,11 @@ from evoforest.studies.subclasses.windows import Windows, density, evidence, pla
 _TUBE = 0.35
 """Rows of other clusters count if they are this near the line, as a share of its length."""
 _DEEP = 0.2
-_SMALL_COHORT = 120
-_ABOVE_NOISE = 1.5
+"""The density that a curve can leave between its turns. A wide gap is lower."""
+_LEAD_PER_FOLD = 5.0
+"""For each shortfall of this much in their lead over a curve, valleys must be e times as deep."""
+_LEAD_OF_A_GROUP = -10.0
+"""Once there are surely kinds, only a curve that fits far better keeps neighbours together."""
 _LEAST_RELIANCE = 0.25
 
 
@@ -52,6 +57,14 @@ def neighbours(mixture: Mixture) -> Ints:
     return np.argwhere(np.triu(detours >= 0.85 * squares, 1))
 
 
+def connected(links: Ints, n_clusters: int) -> Ints:
+    """A number per cluster, shared by those that a chain of links joins."""
+    numbers = np.arange(n_clusters)
+    for first, second in links:
+        numbers[numbers == numbers[second]] = numbers[first]
+    return np.unique(numbers, return_inverse=True)[1]
+
+
 class Landscape:
     """One class's points, in which the valleys of any clustering can be measured."""
 
@@ -71,8 +84,37 @@ class Landscape:
         rates = np.where(in_order, windows.rates(positions, counted), 1.0)
         return Valleys(pairs, windows, rates, np.ones(len(pairs)))
 
-    def against_any_continuum(self, valleys: Valleys, clusters: Ints, mixture: Mixture) -> Valleys:
+    def lead(self, clusterings: Sequence[Ints]) -> float:
+        """How much better than any curve the best of these explains the whole class."""
+        return Curves(self._blurred).lead(clusterings)
+
+    def against_any_continuum(
+        self, valleys: Valleys, clusters: Ints, mixture: Mixture, lead: float
+    ) -> Valleys:
         """Bent continuums, and those seen through lumpy columns, leave valleys of their own."""
+        allowed = np.minimum(
+            self._curve_densities(valleys, clusters, lead), self._line_densities(valleys, clusters)
+        )
+        relies = self._reliance_on_lumpy_columns(valleys.pairs, mixture) >= _LEAST_RELIANCE
+        if relies.any() and len(self._embedding.columns) <= MOST_LUMPY_COLUMNS:
+            lumpy = self._reference_densities(valleys, mixture)
+            allowed[relies] = np.minimum(allowed, lumpy)[relies]
+        return valleys._replace(allowed=allowed)
+
+    def _curve_densities(self, valleys: Valleys, clusters: Ints, lead: float) -> Floats:
+        """The better a curve fits, the deeper the valleys that it might have left."""
+        pairs, count = valleys.pairs, clusters.max() + 1
+        surplus = np.full(len(pairs), lead - _needed_lead(len(clusters), count))
+        # Beside a kind that stands apart, the clusters that touch may still be one curve.
+        group_of = connected(pairs[valleys.densities > _DEEP], count)
+        for group in np.flatnonzero(np.bincount(group_of) > 1) if group_of.any() else ():
+            rows = (group_of[clusters] == group) & (clusters >= 0)
+            own = Curves(self._blurred[rows]).lead_in_plane([clusters[rows]])
+            inside = (group_of[pairs] == group).all(axis=1)
+            surplus[inside] = np.minimum(surplus[inside], own - _LEAD_OF_A_GROUP)
+        return np.exp(np.minimum(surplus, 0) / _LEAD_PER_FOLD).clip(_DEEP)
+
+    def _line_densities(self, valleys: Valleys, clusters: Ints) -> Floats:
         bends = []
         for first, second in valleys.pairs:
             pair = (clusters == first) | (clusters == second)
@@ -80,17 +122,7 @@ class Landscape:
         # Few rows hide a bend, so all the pairs that touch are also judged together.
         touching = [bends[at] for at in np.flatnonzero(valleys.densities > _DEEP)]
         shared = pooled_bend(touching, len(clusters))
-        allowed = np.minimum([bend.allowance_if_thin for bend in bends], shared.allowance_if_thin)
-        reliance = self._reliance_on_lumpy_columns(valleys.pairs, mixture)
-        # Levels are uneven in themselves, and it is the reference that allows for those.
-        if not self._has_many_factors and reliance.min() < 1 - _LEAST_RELIANCE:
-            allowed = np.minimum(allowed, shared.allowance_if_thick)
-        relies = reliance >= _LEAST_RELIANCE
-        if relies.any() and len(self._embedding.columns) <= MOST_LUMPY_COLUMNS:
-            allowed[relies] = np.minimum(allowed, self._reference_densities(valleys, mixture))[
-                relies
-            ]
-        return valleys._replace(allowed=allowed)
+        return np.minimum([bend.allowance for bend in bends], shared.allowance)
 
     def _reliance_on_lumpy_columns(self, pairs: Ints, mixture: Mixture) -> Floats:
         """For each pair, their share of the distance between its centres."""
@@ -107,17 +139,6 @@ class Landscape:
         return density(valleys.windows.rates(positions, counted))
 
     @cached_property
-    def _has_many_factors(self) -> bool:
-        """Whether a small, wide table has more components above its noise than a line accounts for.
-
-        Its real subtypes then have parts of their own, and look as uneven as a thick line.
-        """
-        n_rows, width = self._embedding.cells.shape
-        variances = self._embedding.points.var(axis=0)
-        is_wide = n_rows < min(width, _SMALL_COHORT) and len(variances) > 4
-        return bool(is_wide and variances[3] > _ABOVE_NOISE * variances[-1])
-
-    @cached_property
     def _blurred(self) -> Floats:
         points, blur = self._embedding.points, self._embedding.blur
         values, vectors = np.linalg.eigh(blur)
@@ -130,6 +151,11 @@ class Landscape:
         column_of = self._column_of[embedding.columns]
         rows = reference_rows(embedding.cells, column_of, embedding.lumpy, self._random)
         return rows @ embedding.axes
+
+
+def _needed_lead(n_rows: int, count: int) -> float:
+    """Set by simulation. A curve passes for clusters most easily with few rows and one valley."""
+    return 720 / (max(n_rows, 60) * (count - 1)) - 4
 
 
 def _near_pairs(points: Floats, clusters: Ints, mixture: Mixture, pairs: Ints) -> Bools:
