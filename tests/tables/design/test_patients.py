@@ -279,3 +279,105 @@ def test_neighbours_agree_with_a_full_search():
     assert np.isclose(nearest(points, 2)[1], exact).mean() > 0.99
     exact = NearestNeighbors(n_neighbors=2).fit(points[:900]).kneighbors()[0] ** 2
     np.testing.assert_allclose(nearest(points[:900], 2)[1], exact)
+
+
+def shuffled_groups(X, y, seed=0):
+    """The groups that are found once the rows are shuffled, in the rows' first order."""
+    order = np.random.default_rng(seed).permutation(len(y))
+    return prepare(X.iloc[order], y[order]).dataset.groups[np.argsort(order)]
+
+
+def share_parted(groups, who):
+    return (pd.Series(groups).groupby(who).nunique() > 1).mean()
+
+
+BASELINES = {
+    "litter and birth weight": lambda draw, visit: {
+        "litter": draw(20), "birth_weight": draw(40) / 10, "feed": draw(3), "week": visit,
+    },
+    "age and sex": lambda draw, visit: {"age": 20 + draw(60), "sex": draw(2), "arm": draw(2)},
+    "age at each visit": lambda draw, visit: {
+        "age": 20 + draw(60) + visit, "year": 2010 + visit, "sex": draw(2), "school": draw(4),
+    },
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("kind", BASELINES)
+@pytest.mark.parametrize("signal", [False, True])
+def test_visits_that_share_only_coarse_values_are_found(kind, signal):
+    X, y, who, visit = visits(patients=90, each=6, noise=5)
+    random = np.random.default_rng(1)
+    X = X.assign(**BASELINES[kind](lambda count: random.integers(0, count, 90)[who], visit))
+    groups = shuffled_groups(X.assign(m0=X["m0"] + 6 * y * signal), y)
+    assert share_parted(groups, who) == 0 and groups.max() > 60
+
+
+@pytest.mark.parametrize(("steady", "free", "noise"), [(14, 0, 0.6), (4, 10, 0.2)])
+def test_weakly_alike_visits_leak_little_in_any_order(steady, free, noise):
+    leaks = []
+    for seed in range(4):
+        X, y, who, _ = visits(seed, 90, 4, steady, noise)
+        varying = np.random.default_rng([seed, 1]).normal(size=(len(y), free))
+        groups = shuffled_groups(X.join(pd.DataFrame(varying).add_prefix("v")), y)
+        others = NearestNeighbors(n_neighbors=40).fit(X).kneighbors()[1]
+        outside = others[np.arange(len(y)), (groups[others] != groups[:, None]).argmax(axis=1)]
+        leaks.append((who[outside] == who).mean())
+    assert max(leaks) < 0.3
+
+
+def test_a_patient_who_drifts_from_visit_to_visit_stays_whole():
+    X, y, who, visit = visits(patients=40, each=16, columns=8, noise=0.02)
+    X += np.random.default_rng(1).normal(size=(40, 8))[who] * visit[:, None] / 10
+    assert share_parted(shuffled_groups(X, y), who) < 0.2
+
+
+def coarse_tables():
+    random = np.random.default_rng(0)
+    grid = np.indices((3, 3, 2, 3, 4, 2)).reshape(6, -1).T
+    for X in grid, grid[random.integers(0, len(grid), 1000)]:
+        yield X, (X[:, 0] == X[:, 1]) | (X[:, 4] == 0)
+        yield X, X[:, :4].sum(axis=1) % 2
+    for n_rows, n_columns in [(200, 8), (400, 12), (1500, 4), (1500, 9)] * 2:
+        kind = random.integers(0, 5, n_rows)
+        bounds = random.dirichlet([0.5] * 3, (5, n_columns)).cumsum(axis=2)[kind]
+        yield (random.random((n_rows, n_columns, 1)) > bounds).sum(axis=2), kind % 2
+
+
+def test_strangers_who_coincide_in_coarse_tables_are_not_grouped():
+    for X, y in coarse_tables():
+        for table in X, pd.DataFrame(X).add_prefix("q").astype("category"):
+            assert prepare(table, y).dataset.n_groups == len(y)
+
+
+def test_classes_in_thin_sheets_or_on_a_chequerboard_are_not_grouped():
+    random = np.random.default_rng(0)
+    y = np.arange(400) % 2
+    sheets = random.normal(size=(400, 1)) * 8 + random.normal(size=(400, 5)) / 2
+    board = random.random((1000, 4))
+    assert prepare(sheets + np.outer(y, [1, -1, 0, 0, 0]), y).notes == ()
+    assert prepare(board, (5 * board[:, :2]).astype(int).sum(axis=1) % 2).notes == ()
+
+
+@pytest.mark.parametrize("rounding", [np.rint, np.trunc])
+@pytest.mark.parametrize(
+    ("columns", "spread", "shuffle"), [(2, 12, False), (3, 4, False), (4, 10, True), (9, 2, True)]
+)
+def test_interpolated_rows_are_found_among_few_whole_numbers(columns, spread, shuffle, rounding):
+    random = np.random.default_rng(0)
+    real, y = np.rint(random.normal(60, spread, (300, columns))), random.random(300) < 0.15
+    count = len(y) - 2 * y.sum()
+    X, labels = rounding(np.vstack([real, smote(real[y], count, random)])), np.r_[y, [True] * count]
+    order = random.permutation(len(X)) if shuffle else np.arange(len(X))
+    kept = order[prepare(X[order], labels[order]).rows]
+    assert (kept >= 300).sum() <= count / 8 * shuffle and (kept < 300).sum() >= 300 - 8 * shuffle
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_study_that_recruited_cases_until_the_classes_were_even_loses_no_row(seed):
+    random = np.random.default_rng(seed)
+    y = random.random(200) < 0.2
+    y = np.r_[y, [True] * (200 - 2 * y.sum())]
+    # The cases are much more alike than the controls, and most of their counts are 0.
+    counts = random.poisson(np.where(y, 0.7, 5)[:, None], (len(y), 6))
+    for X in counts, np.rint(random.normal(60, np.where(y, 4, 10)[:, None], (len(y), 3))):
+        assert len(prepare(X, y).rows) == len(y)

@@ -16,8 +16,8 @@ from evoforest.tables.design.repeats.columns import (
 )
 from evoforest.tables.design.repeats.copies import copy_codes
 from evoforest.tables.design.repeats.evidence import Grouping, first_rows, in_order, join
-from evoforest.tables.design.repeats.interpolation import interpolated_rows
 from evoforest.tables.design.repeats.likeness import alike_rows
+from evoforest.tables.design.repeats.made_up import made_up_rows
 from evoforest.tables.design.repeats.runs import blocks_of_rows
 from evoforest.tables.design.repeats.space import Space
 from evoforest.wording import Note, counting_note, public_text
@@ -57,7 +57,7 @@ def find_patients(
     if given is False:
         return Patients(np.arange(len(rows)), np.ones(len(rows), dtype=bool))
     space = Space.of(schema, matrix, labels)
-    real, notes = ~interpolated_rows(space), []
+    real, notes = ~made_up_rows(space), []
     if not real.all():
         rows, matrix = rows[real], matrix[real]
         space = Space.of(schema, matrix, labels[real])
@@ -98,7 +98,7 @@ def find_patients(
 def _by_values(space: Space, schema: Schema, groups: Ints) -> Iterator[Grouping]:
     """What the features alone show, among one row of each group that is known so far."""
     for _ in range(_MOST_PASSES):
-        heads = space.take(first_rows(groups)) if groups.max() + 1 < len(groups) else space
+        heads = space.on_its_own(first_rows(groups)) if groups.max() + 1 < len(groups) else space
         exact = shared_values(heads, schema)
         if found := exact or _by_likeness(heads):
             groups = in_order(found.codes[groups])

@@ -1,129 +1,187 @@
-"""Finding rows that repeat some columns exactly, as visits repeat age and height."""
+"""Finding rows that repeat some columns exactly, as visits repeat sex and the age at entry.
 
-from collections.abc import Iterator
+Of the rows that agree with a row in those columns, what share are the same patient's? The labels
+give one answer and the counts another. Only patients make both large, and about equal.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from evoforest.arrays import Array, Floats, Ints
+from evoforest.arrays import Floats, Ints
 from evoforest.tables.columns.frames import listed
 from evoforest.tables.columns.schema import Schema
-from evoforest.tables.design.repeats.copies import copy_codes, row_hashes
-from evoforest.tables.design.repeats.evidence import (
-    Evidence,
-    Grouping,
-    contrast,
-    could_be_patients,
-    first_rows,
-    in_order,
-)
+from evoforest.tables.design.repeats.evidence import Grouping, could_be_patients, first_rows
 from evoforest.tables.design.repeats.neighbours import nearest_in_blocks
-from evoforest.tables.design.repeats.space import SAMPLE_ROWS, Space, probes, spread_over
+from evoforest.tables.design.repeats.space import SAMPLE_ROWS, Space, spread_over
+from evoforest.tables.design.repeats.steady import cells_of, steady_columns, value_codes
 
-_PROBES, _PROBES_OF_MANY = 32, 16
-_MOST_COLUMNS, _MOST_FINE_COLUMNS = 32, 12
-_SPARE_SURPRISE = 6
-"""Columns are taken until two patients would agree in all of them in one table of e^6."""
+_PROBES = 1000
 _FEW_VISITS, _MANY_VISITS = 7, 25
-_CONTROLS = 200
+_FEW_VALUES = 12
+_MOST_YEARS, _MOST_DIFFERENCES = 30, 3
+
+
+class _Labels(NamedTuple):
+    """How often a row's label differs from other rows'."""
+
+    inside: float
+    outside: float
+    """In its own cell, and in the two nearest."""
+    chance: float
+    errors: float
+    cell_errors: float
+    """The step from inside to outside in standard errors, counting each row, or each cell, once."""
+
+    @property
+    def gain(self) -> float:
+        return 1 - self.inside / max(self.outside, 1e-9)
+
+    @property
+    def unexplained(self) -> float:
+        """1 if near cells tell nothing of the label, and 0 if they tell all."""
+        return self.outside / self.chance
+
+    def __str__(self) -> str:
+        return (
+            f"share their label {1 - self.inside:.0%} of the time, against {1 - self.outside:.0%} "
+            "for rows that nearly agree, so they are kept together"
+        )
 
 
 def shared_values(space: Space, schema: Schema) -> Grouping | None:
     """Groups that agree in some columns, and in their label more than those values explain."""
-    for columns in _repeated_columns(space):
-        key = space.only(columns)
-        codes = in_order(np.unique(row_hashes(key.values), return_inverse=True)[1])
-        if could_be_patients(codes) and _proves(
-            evidence := _against_nearest(key, codes), key, codes
-        ):
-            names = listed([schema.features[at].name for at in np.sort(key.features)], 4)
-            return Grouping(
-                codes, f"Rows that agree in {names} {evidence}, so they are kept together"
-            )
+    names = [schema.features[at].name for at in space.features]
+    repeating = (space.n_distinct > 1) & ((space.tie_share > 0) | (len(space) > SAMPLE_ROWS))
+    if not repeating.any():
+        return None
+    extended, names = _with_differences(space, names)
+    columns = np.r_[space.by_variety(np.flatnonzero(repeating)), len(repeating) : len(names)]
+    codes = np.array([value_codes(extended.values[:, at]) for at in columns])
+    for chosen in steady_columns(codes, space):
+        if found := _judge(chosen, codes, extended.only(columns)):
+            cells, kept, labels = found
+            shared = listed([names[at] for at in np.sort(columns[kept])], 4)
+            return Grouping(cells, f"Rows that agree in {shared} {labels}")
     return None
 
 
-def _proves(evidence: Evidence, key: Space, codes: Ints) -> bool:
-    unexplained = 1 - evidence.same_label_outside > 0.5 * key.chance_of_differing
-    if evidence.label_gain < (0.6 if unexplained else 0.9):
+def _judge(chosen: list[int], codes: Ints, space: Space) -> tuple[Ints, list[int], _Labels] | None:
+    """The cells, columns and evidence, if these columns or all but one mark patients."""
+    most_differing = 1.0
+    for _ in range(2):
+        cells, key = cells_of(codes, chosen), space.only(np.array(chosen))
+        if not could_be_patients(cells):
+            return None
+        labels = _compare_labels(key, cells)
+        if labels.inside > most_differing or not _telling(labels, cells):
+            return None
+        if len(chosen) == 1:
+            return (cells, chosen, labels) if _one_proves(labels, key, codes, cells) else None
+        excess = _excess(codes[chosen], cells)
+        if _prove(labels, key, excess.min()):
+            return cells, chosen, labels
+        if len(chosen) == 2:
+            return None
+        # A column of few values may have been chosen though it changes between visits.
+        chosen = [at for at in chosen if at != chosen[excess.argmin()]]
+        most_differing = labels.inside + 0.1 * labels.chance
+    return None
+
+
+def _with_differences(space: Space, names: list[str]) -> tuple[Space, list[str]]:
+    """Add what stays the same where two columns rise in step, as age and the year of a visit do."""
+    counting = np.flatnonzero(space.whole & ~space.nominal & (space.n_distinct > 2))
+    counting = space.by_variety(counting)
+    if len(counting) < 2:
+        return space, names
+    sample = space.values[spread_over(len(space), SAMPLE_ROWS)][:, counting]
+    sample = np.nan_to_num(sample - space.centre_and_scale[0][counting])
+    products = len(sample) * (sample.T @ sample) - np.outer(*[sample.sum(axis=0)] * 2)
+    misfit = np.abs(products / (products.diagonal() + 1) - 1)
+    distinct = space.n_distinct[counting]
+    misfit[(distinct[:, None] <= distinct) | (distinct > _MOST_YEARS)] = 1
+    best = np.argsort(misfit, axis=None, kind="stable")[:_MOST_DIFFERENCES]
+    ages, years = counting[np.array(np.divmod(best[misfit.flat[best] < 0.5], len(counting)))]
+    more = [f"{names[age]} - {names[year]}" for age, year in zip(ages, years, strict=True)]
+    return space.beside(space.values[:, ages] - space.values[:, years]), names + more
+
+
+def _telling(labels: _Labels, cells: Ints) -> bool:
+    """Whether cellmates share their label as visits would."""
+    sizes = np.bincount(cells)
+    small = sizes[sizes <= _MANY_VISITS].sum() > 0.5 * len(cells)
+    # A few large cells among single rows are an instrument's limits, or default entries.
+    widespread = labels.cell_errors > 3.5 or (small and (sizes == 1).sum() < 0.1 * len(cells))
+    # Where near cells have opposite labels, the label is a jagged function of these columns.
+    contrary = labels.unexplained > 1.15 + 2 / np.sqrt((sizes > 1).sum())
+    least_gain = 0.2 if labels.cell_errors > 5 and labels.unexplained > 0.88 else 0.33
+    return labels.errors > 4.5 and labels.gain > least_gain and widespread and not contrary
+
+
+def _prove(labels: _Labels, key: Space, excess: float) -> bool:
+    """Whether several columns repeat together about as much as the labels say."""
+    both = min(excess, labels.gain)
+    if both > 0.85:
+        return labels.unexplained > 0.2
+    # Patterns of a few levels each repeat in clumps, as kinds of patient do.
+    if both < 0.7 and not (~key.nominal & (key.n_distinct > _FEW_VALUES)).any():
         return False
-    # Patterns of yes and no repeat in clumps, and may well decide the label.
-    if not key.measured.any() and not (unexplained and evidence.label_gain > 0.95):
+    return labels.unexplained > 0.55 and 0.6 * labels.gain < excess < 2.2 * labels.gain
+
+
+def _one_proves(labels: _Labels, key: Space, codes: Ints, cells: Ints) -> bool:
+    """The counts cannot speak for a single column, which may be a diagnosis or a dose."""
+    # A fraction that recurs in every row is a baseline value, even if the label changes.
+    recurs = not key.whole[0] and (np.bincount(cells) == 1).sum() < 0.1 * len(cells)
+    least_gain = 0.4 if recurs and labels.unexplained > 0.75 else 0.85
+    if key.nominal[0] or labels.gain < least_gain or labels.unexplained < 0.5:
         return False
-    n_columns = len(key.features)
-    if n_columns > 2 and copy_codes(key.values, key.labels, np.arange(n_columns)) is not None:
+    if len(cells) <= (_FEW_VISITS if key.whole[0] else _MANY_VISITS) * (cells.max() + 1):
         return True
-    # Nothing else shows that the repeats are beyond chance, so the labels must be clear.
-    rows_each = len(codes) / (codes.max() + 1)
-    may_be_a_diagnosis = n_columns == 1 and key.whole[0]
-    if evidence.label_gain > 0.85:
-        return unexplained and rows_each <= (_FEW_VISITS if may_be_a_diagnosis else _MANY_VISITS)
-    return n_columns == 2 and rows_each <= _FEW_VISITS
+    steady = (codes[:, first_rows(cells)[cells]] == codes).mean(axis=1) > 0.9
+    return bool((steady & (codes.max(axis=1) >= _FEW_VALUES)).sum() >= 4)
 
 
-def _repeated_columns(space: Space) -> Iterator[Ints]:
-    """Sets of columns whose repeats seem to go with a shared label."""
-    sampled = len(space) > SAMPLE_ROWS
-    repeating = (space.tie_share > (0 if sampled else 0.2 / len(space))) | (sampled & space.whole)
-    # A diagnosis with many codes can decide the label, so such columns are judged one by one.
-    many_levels = space.nominal & (space.tie_share < 0.15)
-    columns = np.flatnonzero(repeating & ~many_levels & (space.tie_share < 0.9))
-    columns = space.by_variety(columns)[:_MOST_COLUMNS]
-    if len(columns) == 0:
-        return
-    rows = probes(space.labels, _PROBES_OF_MANY if len(space) > 4 * SAMPLE_ROWS else _PROBES)
-    surprises = -np.log(np.maximum(space.tie_share[columns], 1 / len(space)))
-    partners, scores, discord = _partners(space, columns, rows, surprises)
-    own, other = space.values[rows][:, columns], space.values[partners][:, columns]
-    agree = (own == other) | ((own != own) & (other != other))
-    differ, tried = space.labels[rows] != space.labels[partners], np.zeros(len(columns), dtype=bool)
-    # First as if every patient came more than once, then as if only some did.
-    for matched in scores >= 0, scores >= np.median(scores):
-        steady = agree[matched].mean(axis=0) >= 0.9
-        if differ[matched].mean() <= 0.5 * space.chance_of_differing and (steady != tried).any():
-            tried, before = steady, np.cumsum(surprises[steady]) - surprises[steady]
-            # Fewer values than patients cannot tell them apart.
-            if surprises[steady].sum() > np.log(max(len(space) / _MANY_VISITS, 2)):
-                yield columns[steady][before < np.log(len(space)) + _SPARE_SURPRISE]
-    # One exact value, such as an age in days, can be outvoted by many coarse ones.
-    if discord.min() < 0.15 * space.chance_of_differing:
-        yield columns[[discord.argmin()]]
+def _compare_labels(key: Space, cells: Ints) -> _Labels:
+    sizes, n_classes = np.bincount(cells), key.labels.max() + 1
+    counts = np.bincount(cells * n_classes + key.labels, minlength=len(sizes) * n_classes)
+    counts = counts.reshape(-1, n_classes)
+    rows = np.flatnonzero(sizes[cells] > 1)
+    rows = rows[spread_over(len(rows), _PROBES)]
+    own, label = cells[rows], key.labels[rows]
+    probed, place = np.unique(own, return_inverse=True)
+    points = _with_levels_apart(key.take(first_rows(cells)))
+    near = nearest_in_blocks(points, probed, 2, 1 + len(probed) * len(points) // 2**22)[0][place]
+    inside = 1 - (counts[own, label] - 1) / (sizes[own] - 1)
+    outside = 1 - (counts[near, label[:, None]] / sizes[near]).mean(axis=1)
+    steps = outside - inside
+    # Each pair is seen from both its rows.
+    errors = steps.sum() / np.sqrt((steps**2 * sizes[own] / (sizes[own] - 1)).sum() + 1e-9)
+    cell_errors = steps.sum() / np.sqrt((np.bincount(place, steps) ** 2).sum() + 1e-9)
+    chance = 1 - counts.sum(axis=0)[label].mean() / len(cells)
+    return _Labels(inside.mean(), outside.mean(), chance, errors, cell_errors)
 
 
-def _partners(
-    space: Space, columns: Ints, rows: Ints, surprises: Floats
-) -> tuple[Ints, Array, Floats]:
-    """Each row's most surprising match, its score, and the discord of the most varied columns.
+def _with_levels_apart(key: Space) -> Floats:
+    """Levels have no order, so each gets a random corner of a cube."""
+    points = key.points()
+    levels = [value_codes(column) for column in key.values.T[key.nominal]]
+    corners = np.random.default_rng(0).integers(0, 2, (len(points), 8))
+    corners[:2] = [[0] * 8, [0, 1] * 4]  # The first two differ as much as the usual pair.
+    return np.hstack([points[:, ~key.nominal], *(700 * corners[each] for each in levels)])
 
-    That is how often rows which agree in the column differ in label.
+
+def _excess(codes: Ints, cells: Ints) -> Floats:
+    """The share of a row's cellmates that are beyond chance, as each column shows it.
+
+    Rows that agree in all columns but one would agree in that too as often as any rows do.
     """
-    values, labels = space.values, space.labels
-    scores = np.zeros((len(rows), len(values)), dtype=np.uint8)
-    worth = np.ceil(surprises * min(4, (255 - len(columns)) / surprises.sum())).astype(np.uint8)
-    wanted = values[rows][:, columns].T[:, :, None]
-    n_fine = int(np.clip((space.tie_share[columns] < 0.02).sum(), 1, _MOST_FINE_COLUMNS))
-    matches, clashes = np.full(n_fine, -len(rows)), np.zeros(n_fine)
-    for start in range(0, len(values), SAMPLE_ROWS):  # In blocks that fit the processor's cache.
-        block = slice(start, start + SAMPLE_ROWS)
-        agree = wanted == np.ascontiguousarray(values[block, columns].T)[:, None, :]
-        differ = labels[rows, None] != labels[block]
-        matches += [np.count_nonzero(each) for each in agree[:n_fine]]
-        clashes += [np.count_nonzero(each & differ) for each in agree[:n_fine]]
-        points = agree.view(np.uint8)
-        points *= worth[:, None, None]
-        points.sum(axis=0, dtype=np.uint8, out=scores[:, block])
-    scores[np.arange(len(rows)), rows] = 0
-    discord = np.where(matches >= len(rows) / 2, clashes / np.maximum(matches, 1), 1)
-    return scores.argmax(axis=1), scores.max(axis=1), discord
-
-
-def _against_nearest(space: Space, codes: Ints) -> Evidence:
-    """Pairs within a group, beside pairs from the two groups nearest to each other."""
-    heads = first_rows(codes)
-    later = np.flatnonzero(heads[codes] != np.arange(len(codes)))
-    repeated = np.flatnonzero(np.bincount(codes) > 1)
-    repeated = repeated[spread_over(len(repeated), _CONTROLS)]
-    points = space.points(heads)
-    n_blocks = 1 + len(repeated) * len(heads) // 2**22
-    others = nearest_in_blocks(points, repeated, 1, n_blocks)[0][:, 0]
-    inside = np.column_stack([heads[codes[later]], later])
-    return contrast(space.only(heads[:0]), inside, heads[np.column_stack([repeated, others])])
+    size, shares = np.bincount(cells)[cells], []
+    for at, column in enumerate(codes):
+        wider = cells_of(codes, [other for other in range(len(codes)) if other != at])
+        same = np.bincount(column)[column]
+        expected = (np.bincount(wider)[wider] - size) * (same - size) / (len(cells) - same + 1e-9)
+        weights = 1 / (size + expected)
+        shares.append(1 - (expected * weights).sum() / ((size - 1) * weights).sum())
+    return np.array(shares)

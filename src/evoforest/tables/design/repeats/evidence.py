@@ -69,7 +69,7 @@ def contrast(space: Space, inside: Ints, outside: Ints) -> Evidence:
     return Evidence(alike, float(gain), float(1 - within.mean()), float(1 - between.mean()))
 
 
-def rarer(first: Bools, second: Bools) -> bool:
+def rarer(first: Bools, second: Bools, chance: float = _CHANCE) -> bool:
     """Whether the first holds fewer true values than chance allows, by Fisher's exact test."""
     found, total, n_all = (
         int(first.sum()),
@@ -90,7 +90,7 @@ def rarer(first: Bools, second: Bools) -> bool:
         )
         for k in range(max(0, total - second.size, found - 40), found + 1)
     )
-    return tail < _CHANCE
+    return tail < chance
 
 
 def likeness(space: Space, inside: Ints, outside: Ints, errors: float = 4) -> float:

@@ -67,6 +67,18 @@ class Space:
             self.ordered[columns],
         )
 
+    def beside(self, numbers: Floats) -> "Space":
+        """With further columns, which are no features."""
+        if numbers.shape[1] == 0:
+            return self
+        return Space(
+            np.hstack([self.values, numbers]),
+            self.labels,
+            np.r_[self.features, -1 - np.arange(numbers.shape[1])],
+            np.r_[self.nominal, np.zeros(numbers.shape[1], dtype=bool)],
+            np.vstack([self.ordered, _ordered(numbers)]),
+        )
+
     @cached_property
     def gaps(self) -> Floats:
         return np.diff(self.ordered, axis=1)
@@ -122,19 +134,23 @@ class Space:
 
     @cached_property
     def neighbourhood(self) -> "Space":
-        """Few enough rows to search, cut from one region so that rows keep their neighbours."""
+        """Few enough rows to search."""
+        return self if len(self) <= SAMPLE_ROWS else self.take(self.region(SAMPLE_ROWS))
+
+    def region(self, count: int) -> Ints:
+        """At most `count` rows, cut from one region so that they keep their neighbours."""
         rows = np.arange(len(self))
-        if len(rows) <= SAMPLE_ROWS:
-            return self
+        if len(rows) <= count:
+            return rows
         order = self.by_variety(np.arange(len(self.features)))
         for turn, column in enumerate(np.resize(order[:16], 64)):
             cells = self.values[rows, column]
             low = cells <= np.sort(cells[:: 1 + len(cells) // 256])[min(len(cells), 256) // 3]
-            part = rows[low if low.sum() > SAMPLE_ROWS // 4 and turn % 2 else ~low]
-            rows = part if len(part) > SAMPLE_ROWS // 4 else rows
-            if len(rows) <= SAMPLE_ROWS:
+            part = rows[low if low.sum() > count // 4 and turn % 2 else ~low]
+            rows = part if len(part) > count // 4 else rows
+            if len(rows) <= count:
                 break
-        return self.take(rows[:SAMPLE_ROWS])
+        return rows[:count]
 
 
 def feature_values(schema: Schema, matrix: Floats) -> Floats:

@@ -22,7 +22,7 @@ def ward_merges(
         costs = _squared_distances(centres, first, second) / (1 / sizes[first] + 1 / sizes[second])
         allowed = (sizes[first] + sizes[second] <= largest) & (costs < dearest)
         first, second, costs = first[allowed], second[allowed], costs[allowed]
-        chosen = _cheapest_at_both_ends(first, second, costs, n_rows)
+        chosen = cheapest_at_both_ends(first, second, costs, n_rows)
         kept, gone = first[chosen], second[chosen]
         merges.append((gone, kept, costs[chosen]))
         share = (sizes[gone] / (sizes[kept] + sizes[gone]))[:, None]
@@ -45,7 +45,7 @@ def _squared_distances(points: Floats, first: Ints, second: Ints) -> Floats:
     return squares
 
 
-def _cheapest_at_both_ends(first: Ints, second: Ints, costs: Floats, n_rows: int) -> Ints:
+def cheapest_at_both_ends(first: Ints, second: Ints, costs: Floats, n_rows: int) -> Ints:
     """The links that both their rows prefer. Scrambling ties keeps them from forming chains."""
     keys = costs + np.arange(len(costs)) * 0.618034 % 1 / 2
     best = np.full(n_rows, np.inf)
