@@ -369,7 +369,9 @@ def test_interpolated_rows_are_found_among_few_whole_numbers(columns, spread, sh
     X, labels = rounding(np.vstack([real, smote(real[y], count, random)])), np.r_[y, [True] * count]
     order = random.permutation(len(X)) if shuffle else np.arange(len(X))
     kept = order[prepare(X[order], labels[order]).rows]
-    assert (kept >= 300).sum() <= count / 8 * shuffle and (kept < 300).sum() >= 300 - 8 * shuffle
+    # Rounding makes some rows equal to a parent, and then either may stay.
+    stayed, wanted = set(map(tuple, X[kept])), set(map(tuple, real))
+    assert len(stayed ^ wanted) <= count / 8 * shuffle and abs(len(kept) - 300) <= 10 * shuffle
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -5,7 +5,7 @@ What shows there is that a few rows of a class are enough to have made all the o
 
 import numpy as np
 
-from evoforest.arrays import Bools, Floats, Ints
+from evoforest.arrays import Array, Bools, Floats, Ints
 from evoforest.tables.design.repeats.copies import row_hashes
 from evoforest.tables.design.repeats.segments import REACH, Grid, possible_parents, roundings
 from evoforest.tables.design.repeats.space import Space, spread_over
@@ -116,7 +116,7 @@ def _needless(n_rows: int, triples: Ints) -> Bools:
     child, first, second = triples
     n_pairs = np.bincount(child, minlength=n_rows)
     # A true parent has many children, so each child votes for the pairs that others vote for.
-    votes = np.ones(n_rows)
+    votes: Array = np.ones(n_rows)
     for _ in range(12):
         shares = votes[first] * votes[second]
         shares /= np.bincount(child, shares, n_rows)[child]
