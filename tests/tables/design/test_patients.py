@@ -6,6 +6,7 @@ import pytest
 from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wine, make_blobs
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
+from small_data import coded_table
 
 from evoforest.tables.columns.schema import Ignored
 from evoforest.tables.design.folds import assign_folds
@@ -383,3 +384,19 @@ def test_a_study_that_recruited_cases_until_the_classes_were_even_loses_no_row(s
     counts = random.poisson(np.where(y, 0.7, 5)[:, None], (len(y), 6))
     for X in counts, np.rint(random.normal(60, np.where(y, 4, 10)[:, None], (len(y), 3))):
         assert len(prepare(X, y).rows) == len(y)
+
+
+def test_strangers_who_share_two_related_codes_are_not_grouped():
+    X, y = coded_table(2000)
+    known = X.notna().all(axis=1)
+    assert prepare(X.loc[known, ["ward", "drug"]], y[known]).dataset.n_groups == known.sum()
+
+
+def test_the_points_of_a_design_are_not_taken_for_smotes_rows():
+    """One class fills a corner of a grid, and the other is drawn from the rest."""
+    rng = np.random.default_rng(0)
+    grid = pd.DataFrame(np.ndindex(40, 15), columns=["quarter", "delay"])
+    grid = grid.assign(year=grid.quarter // 4, season=grid.quarter % 4, days=91 * grid.delay)
+    late = grid.quarter + grid.delay >= 40
+    rows = np.sort([*np.flatnonzero(late), *rng.choice(np.flatnonzero(~late), late.sum(), False)])
+    assert prepare(grid.iloc[rows], late.iloc[rows]).dataset.n_rows == len(rows)

@@ -26,7 +26,8 @@ def copy_codes(matrix: Floats, labels: Ints, column_of: Ints) -> Ints | None:
         return None
     halves = np.ascontiguousarray(matrix).view(np.uint32)
     factors = _factors(halves.shape[1])
-    bounds = 2 * np.flatnonzero(np.diff(column_of, prepend=-1, append=-1))[: _COLUMNS_TRIED + 1]
+    starts = np.flatnonzero(np.diff(column_of, prepend=-1, append=-1))
+    bounds = 2 * starts[: _COLUMNS_TRIED + 1]
     codes = np.arange(len(matrix))
     # Class by class, because oversampling copies the rare classes only.
     for label in np.unique(labels):
@@ -40,14 +41,15 @@ def copy_codes(matrix: Floats, labels: Ints, column_of: Ints) -> Ints | None:
         columns = (halves[patterns, a:b] @ factors[a:b] for a, b in pairwise(bounds))
         if widespread and _beyond_chance(hashes[patterns], columns, counts):
             codes[rows] = patterns[inverse]
-    return codes if (codes != np.arange(len(matrix))).any() and _has_room(matrix) else None
+    repeated = (codes != np.arange(len(matrix))).any()
+    return codes if repeated and _has_room(matrix, starts) else None
 
 
-def _has_room(matrix: Floats) -> bool:
-    """Whether the columns allow far more patterns than there are rows. A few yes/no ones do not."""
+def _has_room(matrix: Floats, starts: Ints) -> bool:
+    """Whether the columns allow far more patterns than there are rows. A few codes do not."""
     patterns = 1
-    for column in matrix.T:
-        patterns *= len(np.unique(column))
+    for start, end in pairwise(starts):
+        patterns *= len(np.unique(row_hashes(matrix[:, start:end])))
         if patterns > _EXCESS * len(matrix):
             return True
     return False

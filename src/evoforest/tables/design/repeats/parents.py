@@ -39,11 +39,14 @@ def in_any_order(space: Space, rows: Ints, peers: Ints, *, topped_up: bool) -> B
         return None
     fits = {cut_off: _fewest_parents(grid) for cut_off, grid in grids.items()}
     cut_off = min(fits, key=lambda each: fits[each][0])
-    n_parents, agree = fits[cut_off]
+    n_parents, spans = fits[cut_off]
     if (
         n_parents > 0.62 * len(sample)
         # A patient's visits lie on a line too, but along it their age or height stays the same.
-        or (agree[space.measured] > 0.6).any()
+        or ((spans[:, space.measured] == 0).mean(axis=0) > 0.6).any()
+        # Children of close parents often round to one of them. The points of a design never do.
+        or (1 / spans.max(axis=1).clip(min=1)).mean() * (n_rows - n_parents)
+        > 10 * (1 + n_rows - len(sample))
         or n_parents * n_peers
         > 0.7 * n_rows * _fewest_parents(Grid.of(space, peer, cut_off=cut_off))[0]
         or n_parents > 0.77 * _fewest_parents(grids[cut_off].shaken(varied))[0]
@@ -93,13 +96,12 @@ def _glance(grid: Grid, n_probes: int) -> tuple[float, float]:
 
 
 def _fewest_parents(grid: Grid) -> tuple[int, Floats]:
-    """How many rows explain the rest, and for each column how often two parents agree in it."""
+    """How many rows explain the rest, and how far apart two parents are in each column."""
     each = np.arange(len(grid.steps))
     triples = possible_parents(grid, each, each, REACH)
     made = _needless(len(each), triples)
     _, first, second = triples[:, made[triples[0]] & ~made[triples[1:]].any(axis=0)]
-    agree = grid.steps[first] == grid.steps[second]
-    return int((~made).sum()), agree.sum(axis=0) / max(len(agree), 1)
+    return int((~made).sum()), np.abs(grid.steps[first] - grid.steps[second])
 
 
 def _without_needless(grid: Grid) -> Bools:
