@@ -155,7 +155,7 @@ class Landscape:
 
 def _needed_lead(n_rows: int, count: int) -> float:
     """Set by simulation. A curve passes for clusters most easily with few rows and one valley."""
-    return 720 / (max(n_rows, 60) * (count - 1)) - 4
+    return 540 / max((n_rows - 15) * (count - 1), 42) - 4
 
 
 def _near_pairs(points: Floats, clusters: Ints, mixture: Mixture, pairs: Ints) -> Bools:
