@@ -38,6 +38,7 @@ def test_a_continuum_is_not_a_set_of_kinds(name):
     [
         ("wave, much noise", 200),
         ("horseshoe, among other factors", 60),
+        ("horseshoe, growing noise", 1000),
         ("helix", 40),
         ("passing markers, 150 of them", 40),
     ],

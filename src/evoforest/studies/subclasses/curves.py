@@ -26,8 +26,10 @@ _TRIAL_DEGREE = 5
 _TRIAL_STEPS, _CURVE_STEPS, _CLUSTER_STEPS = 8, 12, 4
 _OVERSHOOT = 1.6
 """EM slides a curve along itself slowly, so each step is lengthened."""
+_MOST_GROWTH = 6.0
+"""Of the log variance from end to end. Equal rows at one end would drive it to infinity."""
 _MOST_LEAD = 20.0
-"""In one view. Noise that grows along a curve favours clusters too, without limit."""
+"""In one view. Noise that changes shape along a curve favours clusters too, without limit."""
 _NEIGHBOURS = 4
 _LEAP = 10
 """A step to a row that is no neighbour costs this many times its length."""
@@ -60,7 +62,8 @@ class Curves:
         """By how much the best clustering's penalised log likelihood exceeds the best curve's."""
         fits, _ = _fit_curves(view, self._start, _DEGREES, _CURVE_STEPS)
         best = max(_score_clusters(view, clusters[:_MOST_ROWS]) for clusters in clusterings)
-        return float(min(best - (fits - _penalty(view, _DEGREES + 1)).max(), _MOST_LEAD))
+        penalties = _penalty(view, _DEGREES + 1) + 1  # The last is for the growth of the noise.
+        return float(min(best - (fits - penalties).max(), _MOST_LEAD))
 
 
 def _score_clusters(points: Floats, clusters: Ints) -> float:
@@ -88,12 +91,14 @@ def _score_clusters(points: Floats, clusters: Ints) -> float:
 def _fit_curves(points: Floats, pulls: Array, degrees: Ints, steps: int) -> tuple[Floats, Array]:
     """EM for one curve per degree, as in the generative topographic mapping.
 
+    The noise may grow or shrink along a curve, as it often does with severity.
     `pulls` is curves by places by rows. Returns the log likelihoods and the new pulls.
     """
     (n_rows, width), n_terms = points.shape, _BASIS.shape[1]
     is_unused = np.arange(n_terms) > degrees[:, np.newaxis]
     ridge = np.where(is_unused, 1e9, 1e-6)[..., np.newaxis] * np.eye(n_terms)
     least, centres = _least_noise(points), np.zeros(1)
+    growth, from_middle = np.zeros((len(degrees), 1, 1)), _PLACES[:, np.newaxis] - 0.5
     for step in range(steps):
         sums, sizes = pulls @ points, pulls.sum(axis=2, keepdims=True)
         fitted = _BASIS @ np.linalg.solve(_BASIS.T @ (sizes * _BASIS) + ridge, _BASIS.T @ sums)
@@ -105,7 +110,14 @@ def _fit_curves(points: Floats, pulls: Array, degrees: Ints, steps: int) -> tupl
         squares = -2 * directions @ points.T
         squares += (directions * centres).sum(axis=2, keepdims=True)
         squares += (precision @ points.T * points.T).sum(axis=1, keepdims=True)
-        fits, _, pulls = _expect(squares.astype(np.float32), 0.0, width)
+        log_scales = (growth * from_middle).astype(np.float32)
+        squares = squares.astype(np.float32) / np.exp(log_scales)
+        fits, members, pulls = _expect(squares, -width / 2 * log_scales, width)
+        # One step of Fisher scoring. Even places have a variance of 1 / 12.
+        excess = (pulls * squares / width - members).mean(axis=2, keepdims=True)
+        growth = growth + 12 * (excess * from_middle).sum(axis=1, keepdims=True)
+        growth = growth.clip(-_MOST_GROWTH, _MOST_GROWTH)
+        pulls /= np.exp(log_scales)
     return fits - n_rows * (np.linalg.slogdet(noise)[1] / 2 + np.log(len(_PLACES))), pulls
 
 
