@@ -58,6 +58,7 @@ def test_a_spreadsheets_day_numbers_are_dates_under_a_name_that_says_when():
     days = RANDOM.integers(44_000, 45_000, N)
     assert column("admitted", days).role == column("Geburtsdatum", days - 20_000).role == "date"
     assert column("income", days).kind == "number"
+    assert column("age_diagnosed", 20 * (days - 43_500)).kind == "number"
 
 
 def test_large_counts_are_no_dates():

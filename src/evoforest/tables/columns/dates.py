@@ -10,11 +10,9 @@ from evoforest.tables.columns.identifiers import name_words, names_date
 
 _NAMED_RANGES = ((18e6, 22e6), (1e3, 8e4))
 """Dates as 20240131, and as a spreadsheet's count of days."""
-_SAYS_WHEN = re.compile(
-    r"\b(admitted|discharged|born|diagnosed|enrolled|dt|fecha)\b|(date|datum)\b"
-)
-_DAYS_SINCE_1927 = (1e4, 6e4)
-"""A weaker name than `date` needs a narrower range."""
+_SAYS_WHEN = re.compile(r"\b(admitted|discharged|diagnosed|enrolled|dt)\b|date\b")
+_RECENT_DAYS = (33e3, 55e3)
+"""1990 to 2050 in a spreadsheet. A weaker name than `date` needs this range, above ages in days."""
 _FORMS = {8: ("%Y%m%d", "%d%m%Y", "%m%d%Y"), 12: ("%Y%m%d%H%M",), 14: ("%Y%m%d%H%M%S",)}
 _LEAST_DISTINCT, _MOST_SAMPLED = 10, 200
 
@@ -23,7 +21,7 @@ def are_dates(name: str, values: Floats, low: float, high: float) -> bool:
     """By their name and range; or because all are days of the calendar, as no measure would be."""
     if names_date(name) and any(a <= low <= high <= b for a, b in _NAMED_RANGES):
         return True
-    if _DAYS_SINCE_1927[0] <= low <= high <= _DAYS_SINCE_1927[1]:
+    if _RECENT_DAYS[0] <= low <= high <= _RECENT_DAYS[1]:
         return bool(_SAYS_WHEN.search(name_words(name)))
     if not 1e6 < low <= high < 1e14 or (width := len(f"{high:.0f}")) not in _FORMS:
         return False

@@ -101,7 +101,7 @@ def named_identifier(name: str, n_distinct: int, n_present: int) -> bool:
 @lru_cache(maxsize=2**16)  # Each fold of each fit asks again, for thousands of genes.
 def names_date(name: str) -> bool:
     """Whether the name is that of a column of dates."""
-    return not {"date", "dob"}.isdisjoint(name_words(name).split())
+    return bool(re.search(r"\b(date|dob|birthdate|fecha)\b|datum\b", name_words(name)))
 
 
 @lru_cache(maxsize=2**16)
