@@ -14,6 +14,8 @@ from evoforest.tables.dataset import Dataset
 
 _LEAST_GAIN = 0.02
 """A relative gain counts as progress if it exceeds this over the root of the rows."""
+_MOST_ROWS_COUNTED = 50_000
+"""Beyond this, ever smaller gains would make the time grow faster than the rows."""
 _NEGLIGIBLE_LOSS = 1e-3
 
 
@@ -34,6 +36,7 @@ def train_in_step(
     """Every row's held-out scores at the best check. None if time ran out before the first."""
     best, least, to_beat, last_progress = None, np.inf, np.inf, 0
     rows, weights = np.arange(data.n_rows), data.training_weights
+    least_gain = _LEAST_GAIN / np.sqrt(min(data.n_rows, _MOST_ROWS_COUNTED))
     for check in range(most_checks):
         # NumPy is many times faster along the long axis.
         scores = np.empty((data.n_classes, data.n_rows))
@@ -49,7 +52,7 @@ def train_in_step(
             for model in models:
                 model.keep()
         if loss < to_beat:
-            to_beat, last_progress = loss * (1 - _LEAST_GAIN / np.sqrt(data.n_rows)), check
+            to_beat, last_progress = loss * (1 - least_gain), check
         elif check - last_progress >= patience + check // 8:
             break
     return best

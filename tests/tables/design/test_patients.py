@@ -400,3 +400,14 @@ def test_the_points_of_a_design_are_not_taken_for_smotes_rows():
     late = grid.quarter + grid.delay >= 40
     rows = np.sort([*np.flatnonzero(late), *rng.choice(np.flatnonzero(~late), late.sum(), False)])
     assert prepare(grid.iloc[rows], late.iloc[rows]).dataset.n_rows == len(rows)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_classes_of_several_kinds_each_are_not_grouped(seed):
+    random = np.random.default_rng(seed)
+    kinds = random.integers(25 * 12, size=2000)
+    centres = 0.7 * random.normal(size=(25, 12))[np.arange(300) % 25] + random.normal(
+        size=(300, 12)
+    )
+    X = centres[kinds] + 0.7 * random.normal(size=(2000, 12))
+    assert prepare(X, kinds % 25).dataset.n_groups == 2000

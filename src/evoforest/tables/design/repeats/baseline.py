@@ -11,7 +11,12 @@ import numpy as np
 from evoforest.arrays import Floats, Ints
 from evoforest.tables.columns.frames import listed
 from evoforest.tables.columns.schema import Schema
-from evoforest.tables.design.repeats.evidence import Grouping, could_be_patients, first_rows
+from evoforest.tables.design.repeats.evidence import (
+    Grouping,
+    could_be_patients,
+    first_rows,
+    strangers_tell_much,
+)
 from evoforest.tables.design.repeats.neighbours import nearest_in_blocks
 from evoforest.tables.design.repeats.space import SAMPLE_ROWS, Space, spread_over
 from evoforest.tables.design.repeats.steady import cells_of, steady_columns, value_codes
@@ -124,6 +129,8 @@ def _prove(labels: _Labels, key: Space, excess: float) -> bool:
     both = min(excess, labels.gain)
     if both > 0.85:
         return labels.unexplained > 0.2
+    if strangers_tell_much(labels.outside, labels.chance):
+        return False
     # Patterns of a few levels each repeat in clumps, as kinds of patient do.
     if both < 0.7 and not (~key.nominal & (key.n_distinct > _FEW_VALUES)).any():
         return False
@@ -135,7 +142,9 @@ def _one_proves(labels: _Labels, key: Space, codes: Ints, cells: Ints) -> bool:
     # A fraction that recurs in every row is a baseline value, even if the label changes.
     recurs = not key.whole[0] and (np.bincount(cells) == 1).sum() < 0.1 * len(cells)
     least_gain = 0.4 if recurs and labels.unexplained > 0.75 else 0.85
-    if key.nominal[0] or labels.gain < least_gain or labels.unexplained < 0.5:
+    # Among many columns, one has near values with opposite labels by luck.
+    gain = min(labels.gain, 1 - labels.inside / labels.chance)
+    if key.nominal[0] or gain < least_gain or labels.unexplained < 0.5:
         return False
     if len(cells) <= (_FEW_VISITS if key.whole[0] else _MANY_VISITS) * (cells.max() + 1):
         return True

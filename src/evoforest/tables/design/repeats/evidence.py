@@ -113,6 +113,14 @@ def could_be_patients(codes: Ints) -> bool:
     return bool(many and sizes.max() <= len(codes) / 4)
 
 
+def strangers_tell_much(differing: float, chance: float) -> bool:
+    """Whether rows that are no visits share a label several times as often as any two rows do.
+
+    Among many classes that is true signal, though they still differ more often than not.
+    """
+    return 1 - differing > 3 * (1 - chance)
+
+
 def many_in_each_class(codes: Ints, labels: Ints) -> bool:
     """The same, more strictly: a few groups in each class are its subclasses."""
     n_classes = np.count_nonzero(np.bincount(labels))

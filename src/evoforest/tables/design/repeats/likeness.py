@@ -14,7 +14,11 @@ from evoforest.arrays import Bools, Floats, Ints
 from evoforest.tables.design.repeats import metric
 from evoforest.tables.design.repeats.clusters import Guide, cluster
 from evoforest.tables.design.repeats.copies import row_hashes
-from evoforest.tables.design.repeats.evidence import Grouping, many_in_each_class
+from evoforest.tables.design.repeats.evidence import (
+    Grouping,
+    many_in_each_class,
+    strangers_tell_much,
+)
 from evoforest.tables.design.repeats.neighbours import nearest_in_blocks
 from evoforest.tables.design.repeats.space import SAMPLE_ROWS, Space, spread_over
 
@@ -77,6 +81,9 @@ def alike_rows(space: Space) -> Grouping | None:
     """Groups of rows that are far more alike than chance allows, if there are such."""
     for weights, view, by_distances in _signs(space):
         chance, far_cost = space.chance_of_differing, view.far_distance / 2
+        is_weak = not (by_distances or view.labels_agree)
+        if is_weak and strangers_tell_much(view.beyond * chance, chance):
+            continue
         twin_cost = np.sqrt(view.twin_distance / 2 * far_cost) if by_distances else 0
         reach = max(view.reach, _REACHES[1])
         guide = Guide(reach, view.near * chance, view.beyond * chance, twin_cost, far_cost)
