@@ -4,6 +4,7 @@
 
 Small tables get 500 trees on their standard split, with plain labels and with five k-means
 subclasses per class. R always runs on one thread, and is left out on the synthetic tables.
+The entry "unchecked" is our forest with `groups=False`, which like the peers looks for no patients.
 
 Unless `--full` is given, the three slow peers grow one tree and a tenth of the trees, their time
 is the straight line through those two, and their accuracy is left out.
@@ -27,7 +28,7 @@ from forests import (
 )
 from suites import table_names
 
-LIBRARIES = ("evoforest", "intelex", "scikit-learn", "ydf", "r")
+LIBRARIES = ("evoforest", "unchecked", "intelex", "scikit-learn", "ydf", "r")
 SLOW = ("scikit-learn", "ydf", "r")
 SMALL_TREES = 500
 LARGE_TREES = {"adult": 50, "shuttle": 100, "leukemia-golub": 500, "100000x50": 20, "1000000x20": 8}
@@ -40,7 +41,9 @@ def time_fits(library, sizes, options, X, y, X_test):
         return fit_in_r(options.rscript, sizes, X, y, X_test)
     forests = [make_forest(library, n_trees, options.threads) for n_trees in sizes]
     budget = 0.03 if library in SLOW else 0.2
-    seconds = [fastest(partial(forest.fit, X, y), options.threads, budget) for forest in forests]
+    given = {"groups": False} if library == "unchecked" else {}
+    fits = [partial(forest.fit, X, y, **given) for forest in forests]
+    seconds = [fastest(fit, options.threads, budget) for fit in fits]
     return forests[-1].predict(X_test), seconds
 
 
@@ -51,7 +54,8 @@ def measure(library, n_trees, options, *data):
         return predicted, seconds
     few = max(2, n_trees // 10)
     _, (first, second) = time_fits(library, [1, few], options, *data)
-    return None, first + (second - first) * (n_trees - 1) / (few - 1)
+    # A hiccup in the fit of one tree must not make the line fall.
+    return None, first + max(second - first, 0) * (n_trees - 1) / (few - 1)
 
 
 def cases(options):

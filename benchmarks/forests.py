@@ -77,7 +77,8 @@ def ratio_table(results, index, column):
     """Our figure, and each peer's as a multiple of it."""
     figures = results.pivot(index=index, columns="library", values=column)
     ratios = figures.drop(columns="evoforest").div(figures["evoforest"], axis=0)
-    return figures[["evoforest"]].join(ratios).assign(**{"best peer": ratios.min(axis=1)})
+    best = ratios.drop(columns="unchecked", errors="ignore").min(axis=1)
+    return figures[["evoforest"]].join(ratios).assign(**{"best peer": best})
 
 
 def fastest(work, threads, budget=0.3):
@@ -158,7 +159,7 @@ def make_forest(library, n_trees, threads):
     """An unfitted forest. Libraries are imported here, so that only those in use are needed."""
     if library == "ydf":
         return Ydf(n_trees, threads)
-    if library == "evoforest":
+    if library in ("evoforest", "unchecked"):
         from evoforest import ForestClassifier as Forest
     elif library == "intelex":
         from sklearnex.ensemble import RandomForestClassifier as Forest
