@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoforest.arrays import Floats, Ints
+from evoforest.arrays import Bools, Floats, Ints
 from evoforest.tables.columns.frames import listed
 from evoforest.tables.columns.schema import Schema
 from evoforest.tables.design.repeats.evidence import (
@@ -23,7 +23,7 @@ from evoforest.tables.design.repeats.steady import cells_of, steady_columns, val
 
 _PROBES = 1000
 _FEW_VISITS, _MANY_VISITS = 7, 25
-_FEW_VALUES = 12
+_FEW_VALUES, _TIES_BY_CHANCE = 12, 10
 _MOST_YEARS, _MOST_DIFFERENCES = 30, 3
 
 
@@ -57,7 +57,7 @@ class _Labels(NamedTuple):
 def shared_values(space: Space, schema: Schema) -> Grouping | None:
     """Groups that agree in some columns, and in their label more than those values explain."""
     names = [schema.features[at].name for at in space.features]
-    repeating = (space.n_distinct > 1) & ((space.tie_share > 0) | (len(space) > SAMPLE_ROWS))
+    repeating = (space.n_distinct > 1) & _has_ties(space)
     if not repeating.any():
         return None
     extended, names = _with_differences(space, names)
@@ -69,6 +69,15 @@ def shared_values(space: Space, schema: Schema) -> Grouping | None:
             shared = listed([names[at] for at in np.sort(columns[kept])], 4)
             return Grouping(cells, f"Rows that agree in {shared} {labels}")
     return None
+
+
+def _has_ties(space: Space) -> Bools:
+    """Per column. A long table's sample would hold about 200 ties if each patient came twice."""
+    if len(space) <= SAMPLE_ROWS:
+        return space.tie_share > 0
+    size = max(SAMPLE_ROWS, int(20 * np.sqrt(len(space))))
+    sample = space.values[np.random.default_rng(0).choice(len(space), size, replace=False)]
+    return (np.diff(np.sort(sample, axis=0), axis=0) == 0).sum(axis=0) > _TIES_BY_CHANCE
 
 
 def _judge(chosen: list[int], codes: Ints, space: Space) -> tuple[Ints, list[int], _Labels] | None:
