@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evoforest.arrays import Bools, Floats, Ints
+from evoforest.runtime.blas import single_threaded_blas
 from evoforest.tables.columns.schema import Ignored, Schema
 from evoforest.tables.design.repeats.baseline import shared_values
 from evoforest.tables.design.repeats.candidates import candidates
@@ -38,6 +39,7 @@ class Patients(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
+@single_threaded_blas()
 @np.errstate(over="ignore", invalid="ignore")  # Values may be near the largest float.
 def find_patients(
     table: Any,
