@@ -91,8 +91,10 @@ def test_round_trip_gives_the_same_bits_and_the_same_file(model, saved, rows, tm
     assert (tmp_path / "again.evo").read_bytes() == saved.read_bytes()
 
 
-@pytest.mark.parametrize("name", ["format-1-steps", "format-1-default"])
-def test_the_first_format_still_loads_with_the_same_predictions(name):
+@pytest.mark.parametrize(
+    "name", ["format-1-steps", "format-1-default", "format-2-steps", "format-2-default"]
+)
+def test_each_format_still_loads_with_the_same_predictions(name):
     """Never regenerate these files: they stand for the models that users have saved."""
     model, expected = load(FIXTURES / f"{name}.evo"), pd.read_csv(FIXTURES / f"{name}.csv")
     assert np.allclose(model.predict_proba(expected), expected.filter(like="p_"), rtol=0, atol=1e-9)
