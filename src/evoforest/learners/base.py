@@ -3,13 +3,13 @@
 import copy
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from evoforest.arrays import Array, Ints
+from evoforest.arrays import Array, Floats, Ints
 from evoforest.learners.decomposition import Decomposer
 from evoforest.learners.features import View, normalised
 from evoforest.learners.networks.embedding import Embedded, embed_table
@@ -23,6 +23,8 @@ from evoforest.trees.ranking import Ranked, rank_features
 
 HeldOut = Mapping[str, Array]
 """Under "scores", each row's class scores from a fit without it; then anything for the refit."""
+
+_ROWS_PER_BLOCK = 4096
 
 
 class Candidate(NamedTuple):
@@ -174,3 +176,21 @@ class Learner(ABC):
             if self.paced
             else sample
         )
+
+
+def scores_in_folds(
+    fit_without: Callable[[int], Step],
+    folds: Ints,
+    matrix: Floats,
+    n_classes: int,
+    deadline: Deadline,
+) -> HeldOut | None:
+    """Each fold's rows, scored by the step that is fitted without it. None if time ran out."""
+    scores = np.empty((len(matrix), n_classes))
+    for fold in range(folds.max() + 1):
+        if deadline.passed():
+            return None
+        step, rows = fit_without(fold), np.flatnonzero(folds == fold)
+        for block in np.array_split(rows, 1 + len(rows) // _ROWS_PER_BLOCK):
+            scores[block] = step.apply(matrix[block])
+    return {"scores": scores}

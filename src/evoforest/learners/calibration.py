@@ -4,12 +4,14 @@ import numpy as np
 from scipy.optimize import minimize
 
 from evoforest.arrays import Floats
-from evoforest.models.steps import Chain, Rescale, Softmax, Step
+from evoforest.models.steps import Chain, Elementwise, Rescale, Softmax, Step
 from evoforest.tables.dataset import Dataset
 
 _PRIOR_PRECISION = 5.0
 _SLOPES = (1e-3, 1e2)
 """Scores that run against the outcome are noise, so the slope stays positive."""
+_LEAST_PROBABILITY = 1e-3
+"""A density, a tree or a vote can be certain and wrong, which no slope would repair."""
 
 
 def calibrate(scores: Floats, data: Dataset) -> Floats:
@@ -50,3 +52,9 @@ def calibrated(calibration: Floats) -> Step:
     """The step from scores to probabilities."""
     slope, centre = calibration[0], -calibration[1:] / calibration[0]
     return Chain((Rescale(centre, centre, np.full(len(centre), 1 / slope)), Softmax()))
+
+
+def as_scores(n_classes: int) -> tuple[Step, Step]:
+    """The steps from a model's own probabilities to scores that can be calibrated."""
+    floor = np.full(n_classes, _LEAST_PROBABILITY)
+    return Rescale(floor, -floor, np.ones(n_classes)), Elementwise("log")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from evoforest.arrays import Ints
-from evoforest.learners.base import Candidate, HeldOut, Learner, TrainingSet
+from evoforest.learners.base import Candidate, HeldOut, Learner, TrainingSet, scores_in_folds
 from evoforest.learners.decomposition import Decomposer
 from evoforest.learners.features import screened, with_curves
 from evoforest.learners.smooth.cox import fit_cox
@@ -23,7 +23,6 @@ _MOST_CELLS = 1_000_000
 _MOST_KERNEL_ROWS = 5000
 """The exact solution costs the cube of the rows."""
 _LANDMARKS_OF_A_LONG_TABLE = 700
-_ROWS_PER_BLOCK = 4096
 
 
 class CrossFitted(Learner):
@@ -40,16 +39,12 @@ class CrossFitted(Learner):
         self, training: TrainingSet, candidate: Candidate, deadline: Deadline
     ) -> HeldOut | None:
         data, folds = training.normalised.data, training.folds
-        scores = np.empty((data.n_rows, data.n_classes))
-        for fold in range(folds.max() + 1):
-            if deadline.passed():
-                return None
+
+        def fit_without(fold: int) -> Step:
             seed = training.seed_of(candidate) + fold
-            step = self._fit_rows(training, np.flatnonzero(folds != fold), candidate, seed, 0.0)
-            rows = np.flatnonzero(folds == fold)
-            for block in np.array_split(rows, 1 + len(rows) // _ROWS_PER_BLOCK):
-                scores[block] = step.apply(data.matrix[block])
-        return {"scores": scores}
+            return self._fit_rows(training, np.flatnonzero(folds != fold), candidate, seed, 0.0)
+
+        return scores_in_folds(fit_without, folds, data.matrix, data.n_classes, deadline)
 
     def fit(
         self,

@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 
 from evoforest.arrays import Ints
-from evoforest.learners.base import Candidate, HeldOut, Learner, TrainingSet
+from evoforest.learners.base import Candidate, HeldOut, Learner, TrainingSet, scores_in_folds
 from evoforest.learners.features import normalised
 from evoforest.learners.smooth.logistic import fit_with_indicators
 from evoforest.learners.variables import joint_levels
@@ -35,13 +35,11 @@ class LevelPairs(Learner):
         self, training: TrainingSet, candidate: Candidate, deadline: Deadline
     ) -> HeldOut | None:
         terms, folds = _Terms(training), training.paced_folds
-        scores = np.empty((training.data.n_rows, training.data.n_classes))
-        for fold in range(folds.max() + 1):
-            if deadline.passed():
-                return None
-            step = terms.fit(np.flatnonzero(folds != fold), candidate.settings["penalty"])
-            scores[folds == fold] = step.apply(terms.values[folds == fold])
-        return {"scores": scores}
+
+        def fit_without(fold: int) -> Step:
+            return terms.fit(np.flatnonzero(folds != fold), candidate.settings["penalty"])
+
+        return scores_in_folds(fit_without, folds, terms.values, training.data.n_classes, deadline)
 
     def fit(
         self,

@@ -3,16 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from evoforest.learners.base import Candidate, HeldOut, Learner, TrainingSet
+from evoforest.learners.base import Candidate, HeldOut, Learner, TrainingSet, scores_in_folds
+from evoforest.learners.calibration import as_scores
 from evoforest.learners.foreign.wrapped import fit_wrapped
-from evoforest.models.steps import Chain, Elementwise, Rescale, Step
+from evoforest.models.steps import Chain, Step
 from evoforest.runtime.deadline import Deadline
 from evoforest.tables.dataset import Dataset
-
-_LEAST_PROBABILITY = 1e-3
-"""A tree or a vote can be certain and wrong, which no calibration slope would repair."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +22,11 @@ class Outside(Learner):
         self, training: TrainingSet, candidate: Candidate, deadline: Deadline
     ) -> HeldOut | None:
         data, folds = training.data, training.folds
-        scores = np.empty((data.n_rows, data.n_classes))
-        for fold in range(folds.max() + 1):
-            if deadline.passed():
-                return None
-            step = self._fit(data.take(folds != fold), training.seed_of(candidate) + fold)
-            scores[folds == fold] = step.apply(data.matrix[folds == fold])
-        return {"scores": scores}
+
+        def fit_without(fold: int) -> Step:
+            return self._fit(data.take(folds != fold), training.seed_of(candidate) + fold)
+
+        return scores_in_folds(fit_without, folds, data.matrix, data.n_classes, deadline)
 
     def fit(
         self,
@@ -45,6 +39,4 @@ class Outside(Learner):
         return self._fit(training.data, training.seed_of(candidate))
 
     def _fit(self, data: Dataset, seed: int) -> Step:
-        floor = np.full(data.n_classes, _LEAST_PROBABILITY)
-        floored = Rescale(floor, -floor, np.ones(data.n_classes))
-        return Chain((fit_wrapped(self.estimator, data, seed), floored, Elementwise("log")))
+        return Chain((fit_wrapped(self.estimator, data, seed), *as_scores(data.n_classes)))

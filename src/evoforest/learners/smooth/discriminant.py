@@ -4,12 +4,11 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from evoforest.arrays import Floats
-from evoforest.models.steps import Chain, Concat, Elementwise, Linear, Rescale, Softmax, Step
+from evoforest.learners.calibration import as_scores
+from evoforest.models.steps import Chain, Concat, Elementwise, Linear, Softmax, Step
 from evoforest.tables.dataset import SMALLEST_GROUP, Dataset
 
 _RIDGE = 0.01
-_LEAST_PROBABILITY = 1e-3
-"""A density model can be absurdly sure, which no calibration slope would repair."""
 
 
 def fit_discriminant(data: Dataset, *, pooling: float, independence: float) -> Step:
@@ -42,9 +41,7 @@ def fit_discriminant(data: Dataset, *, pooling: float, independence: float) -> S
             Linear(np.full((1, 1), -(freedom + width) / 2), np.array([offset])),
         )
         densities.append(Chain(log_density))
-    floor = np.full(data.n_classes, _LEAST_PROBABILITY)
-    floored = Rescale(floor, -floor, np.ones(data.n_classes))
-    return Chain((Concat(tuple(densities)), Softmax(), floored, Elementwise("log")))
+    return Chain((Concat(tuple(densities)), Softmax(), *as_scores(data.n_classes)))
 
 
 def _moments(data: Dataset, weights: Floats) -> tuple[Floats, Floats, float]:
